@@ -1,0 +1,24 @@
+"""A stream classifier that is good from the first label to the millionth."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamsel import learners
+
+__all__ = ["learners"]
+
+# Names load on first use, so that the command line and small programs start fast.
+_HOMES: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name in __all__:
+        return importlib.import_module(f"streamsel.{name}")
+    raise AttributeError(f"module 'streamsel' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,274 @@
+"""The block protocol, and the base class that builds river's methods on it."""
+
+import abc
+import copy
+import operator
+import struct
+import threading
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
+from streamsel.rows.encoder import MAX_FEATURES
+from streamsel.rows.labels import read_weights
+
+
+class BlockModel(abc.ABC):
+    """A classifier of encoded rows. Results never depend on how rows are cut into blocks.
+
+    Attributes
+    ----------
+    reads_values
+        Whether it needs `Block.values`.
+    reads_originals
+        Whether it needs `Block.originals`.
+    """
+
+    reads_values = True
+    reads_originals = False
+
+    @abc.abstractmethod
+    def reshape(self, schema: Schema) -> None:
+        """Make room for this schema. Called before the first block and whenever it has grown."""
+
+    @abc.abstractmethod
+    def predict_block(self, block: Block, out: Floats) -> None:
+        """Fill `out`, shape (rows, classes), with probabilities, and change nothing else.
+
+        Before it has learned a row, a model is uniform.
+        """
+
+    @abc.abstractmethod
+    def learn_block(self, block: Block, out: Floats) -> None:
+        """Learn the rows in order, filling `out` with each one's probabilities from before.
+
+        `out` has shape (rows, classes), or (0, classes) when no predictions are wanted.
+        """
+
+
+class _Scratch:
+    """Buffers for a block of one row, and what was last predicted in them. Never saved."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        width, n_classes = len(schema.features), len(schema.classes)
+        self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
+        self.pack = struct.Struct(f"{width}d").pack_into
+        self.buffer = self.block.values.reshape(-1).data
+        self.out = np.empty((1, n_classes))
+        self.no_out = self.out[:0]
+        self.news: list[tuple[Hashable, Hashable]] = []
+        self.predicted: Row | None = None
+
+
+class Learner(BlockModel, base.Classifier):
+    """A river classifier made from the three methods of `BlockModel`.
+
+    Calls from several threads are safe. A call refused for bad input changes nothing.
+
+    Parameters
+    ----------
+    classes
+        Labels that are known in advance. Others may still come.
+    nominal
+        Features whose numbers are categories. Text and bools need no declaration.
+
+    Attributes
+    ----------
+    max_features
+        More features than this are refused. Set it on the model to allow more.
+    """
+
+    max_features = MAX_FEATURES
+
+    def __init__(
+        self, classes: Iterable[Any] | None = None, nominal: Iterable[Hashable] | None = None
+    ) -> None:
+        self._encoder = Encoder(classes, nominal)
+        self.classes = list(self._encoder.labels.index) or None
+        self.nominal = list(self._encoder.nominal) or None
+        self._started = False  # Whether `reshape` has had a schema from our own encoder.
+        self._scratch: _Scratch | None = None
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_scratch", "_lock")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+        self._lock = threading.RLock()
+        self._scratch = _Scratch(self._encoder.schema) if self._started else None
+
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
+        """Return a model with the same settings that has learned nothing."""
+        clone = super().clone(new_params)
+        if include_attributes:
+            kept = copy.deepcopy(self).__getstate__()
+            clone.__setstate__(kept | {name: getattr(clone, name) for name in new_params or ()})
+        elif "max_features" in vars(self):
+            clone.max_features = self.max_features
+        return clone
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes in the order of the probability columns: as declared, or else sorted."""
+        return list(self._encoder.labels.shown)
+
+    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
+        """Return the probability of each class; `{}` while no class is known."""
+        with self._lock:
+            scratch = self._load(x)
+            shown = self._encoder.labels.shown
+            if not shown:
+                return {}
+            self.predict_block(scratch.block, scratch.out)
+            scratch.predicted = dict(x)
+            row = scratch.out.tolist()[0]
+            return {label: row[index] for label, index in shown.items()}
+
+    def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
+        """Learn one row. A weight of 0 changes nothing."""
+        if w.__class__ is not float or w != 1.0:
+            w = float(read_weights(w, 1)[0])
+        with self._lock:
+            scratch = self._scratch
+            predicted = scratch is not None and _same_row(x, scratch.predicted)
+            if scratch is None or not predicted:
+                scratch = self._load(x)
+            try:
+                label = self._encoder.labels.index.get(y)
+            except TypeError:
+                label = None
+            if not w:
+                self._encoder.labels.check([y])
+                return
+            if label is None or scratch.news:
+                self._encoder.max_features = self.max_features
+                self._encoder.register(scratch.news, y)
+                label = self._encoder.labels.index[y]
+                if self._encoder.schema is not scratch.schema:
+                    scratch, predicted = self._load(x), False
+            scratch.predicted = None
+            block = scratch.block
+            block.labels[0] = label
+            block.weights[0] = w
+            if predicted:
+                self._learn_predicted(block, scratch.no_out)
+            else:
+                self.learn_block(block, scratch.no_out)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """Return one column of probabilities per class, in the order of `labels`."""
+        table = self._read(X)
+        with self._lock:
+            return table.wrap_probabilities(self._predict_table(table), self.labels)
+
+    def predict_many(self, X: Any) -> Any:
+        """Return the likeliest class of each row; None while no class is known."""
+        table = self._read(X)
+        with self._lock:
+            if not self.labels:
+                return table.wrap_labels(np.zeros(table.n_rows, np.int64), [None])
+            return table.wrap_labels(self._predict_table(table).argmax(axis=1), self.labels)
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn the rows in order, exactly as `learn_one` would. `w` is a weight or one per row."""
+        table = self._read(X)
+        with self._lock:
+            self._learn_table(table, y, w, predict=False)
+
+    def predict_then_learn_many(self, X: Any, y: Any, w: Any = None) -> Any:
+        """Learn the rows in order, and return each one's probabilities from before it was learned.
+
+        A class has probability 0 until it is known, so a first row may be all zeros. A row of
+        weight 0 is predicted and not learned, and needs no label.
+        """
+        table = self._read(X)
+        with self._lock:
+            pieces = self._learn_table(table, y, w, predict=True)
+            return table.wrap_probabilities(self._assemble(table, pieces), self.labels)
+
+    def _learn_predicted(self, block: Block, no_out: Floats) -> None:
+        """Learn the row that `predict_block` saw last. Override it to reuse that call's work."""
+        self.learn_block(block, no_out)
+
+    def _ready(self) -> _Scratch:
+        """Bring the model up to the encoder's schema, and forget the last predicted row."""
+        scratch, schema = self._scratch, self._encoder.schema
+        if scratch is None or scratch.schema is not schema:
+            scratch = _Scratch(schema)
+            if not schema.classes:
+                return scratch
+            self.reshape(schema)
+            self._scratch, self._started = scratch, True
+        scratch.predicted = None
+        return scratch
+
+    def _load(self, x: Row) -> _Scratch:
+        if not isinstance(x, dict) and not hasattr(x, "items"):
+            raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
+        scratch = self._ready()
+        if self.reads_values:
+            values, scratch.news = self._encoder.encode_row(x)
+            scratch.pack(scratch.buffer, 0, *values)
+        if self.reads_originals:
+            scratch.block.originals = [dict(x)]
+        return scratch
+
+    def _read(self, X: Any) -> Table:
+        table = Table(X)
+        if self.reads_values:
+            table.read(self._encoder.nominal)
+        return table
+
+    def _predict_table(self, table: Table) -> Floats:
+        pieces = []
+        if n_classes := len(self._ready().schema.classes):
+            for start, block in self._encoder.queries(table, self.reads_originals):
+                out = np.empty((len(block), n_classes))
+                self.predict_block(block, out)
+                pieces.append((start, out))
+        return self._assemble(table, pieces)
+
+    def _learn_table(self, table: Table, y: Any, w: Any, predict: bool) -> list[tuple[int, Floats]]:
+        weights = read_weights(w, table.n_rows)
+        self._encoder.max_features = self.max_features
+        pieces = []
+        for start, block, wanted, learn in self._encoder.lessons(
+            table, y, weights, self.reads_originals
+        ):
+            n_classes = len(self._ready().schema.classes)
+            out = np.empty((len(block) if predict and wanted else 0, n_classes))
+            if learn:
+                self.learn_block(block, out)
+            elif out.size:
+                self.predict_block(block, out)
+            pieces.append((start, out))
+        return pieces
+
+    def _assemble(self, table: Table, pieces: list[tuple[int, Floats]]) -> Floats:
+        shown = list(self._encoder.labels.shown.values())
+        probabilities = np.zeros((table.n_rows, len(shown)))
+        places = np.argsort(shown)
+        for start, out in pieces:
+            probabilities[start : start + len(out), places[: out.shape[1]]] = out
+        return probabilities
+
+
+def _same_row(x: Row, earlier: Row | None) -> bool:
+    """Whether `x` holds the very same objects. Equality would take True for 1."""
+    return (
+        earlier is not None
+        and isinstance(x, dict)
+        and len(x) == len(earlier)
+        and all(map(operator.is_, x.values(), earlier.values()))
+        and all(map(operator.is_, x, earlier))
+    )

@@ -1,0 +1,61 @@
+"""A river classifier or pipeline behind the block protocol."""
+
+import inspect
+from typing import Any
+
+from river.base.estimator import unwrap_estimator
+
+from streamsel.learners.base import BlockModel
+from streamsel.rows import Block, Floats, Row, Schema
+
+
+class FromRiver(BlockModel):
+    """Gives the model the user's own dicts and labels, one row at a time."""
+
+    reads_values = False
+    reads_originals = True
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        final: Any = unwrap_estimator(model)
+        self._takes_weight = "w" in inspect.signature(final.learn_one).parameters
+        self._binary = not getattr(final, "_multiclass", True)
+        self._has_probabilities = hasattr(model, "predict_proba_one")
+
+    def reshape(self, schema: Schema) -> None:
+        # river's binary classifiers know only False and True, whatever the user's labels are.
+        self._labels = list(schema.classes)
+        if self._binary and not all(label in (False, True) for label in self._labels[:2]):
+            self._labels[:2] = [False, True][: len(self._labels)]
+
+    def predict_block(self, block: Block, out: Floats) -> None:
+        assert block.originals is not None
+        for i, x in enumerate(block.originals):
+            out[i] = self._predict(x)
+
+    def learn_block(self, block: Block, out: Floats) -> None:
+        assert block.originals is not None
+        for i, x in enumerate(block.originals):
+            if len(out):
+                out[i] = self._predict(x)
+            label, weight = block.labels.item(i), block.weights.item(i)
+            if self._binary and label > 1:
+                raise ValueError(f"{self.model} is binary, and there are more than two classes")
+            if weight != 1 and self._takes_weight:
+                self.model.learn_one(x, self._labels[label], w=weight)
+            else:
+                self.model.learn_one(x, self._labels[label])
+
+    def _predict(self, x: Row) -> list[float]:
+        if self._has_probabilities:
+            try:
+                answer = self.model.predict_proba_one(x)
+            except NotImplementedError:
+                self._has_probabilities = False
+        if not self._has_probabilities:
+            answer = {self.model.predict_one(x): 1.0}
+        scores = [answer.get(label, 0.0) for label in self._labels]
+        total = sum(scores)
+        if total == 0:
+            return [1 / len(scores)] * len(scores)
+        return [score / total for score in scores]
