@@ -1,0 +1,188 @@
+"""The table of scores that both offline studies and a live Selector produce."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from streamsel.curves import summary
+from streamsel.curves.crossings import Crossing, find_crossings, find_schedule
+from streamsel.curves.grid import Grid
+from streamsel.curves.metrics import METRICS, Metric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+KEYS = ["dataset", "model", "run", "n", "metric"]
+OPTIONAL = ["stderr", "failure", "fold"]
+
+
+class Curves:
+    """Scores of several models at several training sizes.
+
+    Parameters
+    ----------
+    frame
+        One row per score, with the columns dataset, model, run, n, metric and value. It may also
+        have `stderr` (for curves of one run), `failure` (why a value is NaN) and `fold` (runs of
+        one fold share their test rows).
+    handoffs
+        Records with `n`, `source`, `target` and `reason`, which `plot` marks.
+    metric
+        The metric that the methods read. By default, the first in the frame.
+    bigger_is_better
+        The direction of a metric whose name streamsel does not know.
+
+    Examples
+    --------
+    >>> scores = {"early": [0.7, 0.8, 0.8], "late": [0.5, 0.7, 0.9]}
+    >>> rows = [
+    ...     ("toy", model, 0, n, "roc_auc", value)
+    ...     for model in scores
+    ...     for n, value in zip([4, 16, 64], scores[model])
+    ... ]
+    >>> curves = Curves(pd.DataFrame(rows, columns=[*KEYS, "value"]))
+    >>> curves.summary()[["alc", "final"]]  # doctest: +NORMALIZE_WHITESPACE
+            alc  final
+    model
+    early  0.55    0.8
+    late   0.40    0.9
+    >>> curves.schedule()
+    {0: 'early', 32: 'late'}
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        handoffs: Iterable[Any] = (),
+        metric: str | None = None,
+        bigger_is_better: bool = True,
+    ) -> None:
+        columns = [*KEYS, "value"]
+        if len(frame) and (absent := [name for name in columns if name not in frame]):
+            raise ValueError(f"the table of curves lacks the columns {absent}")
+        columns += [name for name in OPTIONAL if name in frame]
+        frame = frame.reindex(columns=columns).reset_index(drop=True)
+        self._frame = frame.astype({"n": "int64", "value": "float64"})
+        if (self._frame["n"] < 1).any():
+            raise ValueError("a training size `n` must be at least 1")
+        if frame.duplicated(KEYS).any():
+            raise ValueError(f"two rows of the table of curves have the same {', '.join(KEYS)}")
+        self.handoffs = tuple(handoffs)
+        self.metric = metric or next(iter(self._names("metric")), "roc_auc")
+        self.bigger_is_better = bigger_is_better
+
+    def __repr__(self) -> str:
+        models, datasets = self._names("model"), self._names("dataset")
+        return f"<Curves of {self.metric}: models {models}, data sets {datasets}>"
+
+    @property
+    def failures(self) -> pd.DataFrame:
+        """The points that have no score: dataset, model, run, n and reason."""
+        frame = self._frame.reindex(columns=[*KEYS[:4], "failure"]).dropna(subset="failure")
+        return frame.drop_duplicates(ignore_index=True).rename(columns={"failure": "reason"})
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per score: dataset, model, run, n, metric, value, and any stderr or failure."""
+        return self._frame.drop(columns="fold", errors="ignore")
+
+    def select(self, models: Any = None, datasets: Any = None, metric: Any = None) -> "Curves":
+        """The curves of some models and data sets (a name or a list), or read by another metric."""
+        frame = self._frame
+        for column, wanted in (("model", models), ("dataset", datasets), ("metric", metric)):
+            if wanted is not None:
+                names = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+                known = self._names(column)
+                if known and (unknown := [name for name in names if name not in known]):
+                    raise ValueError(f"there is no {column} {unknown[0]!r}; there are {known}")
+                frame = frame if column == "metric" else frame[frame[column].isin(names)]
+        return Curves(frame, self.handoffs, metric or self.metric, self.bigger_is_better)
+
+    def summary(self, metric: str | None = None, by_dataset: bool = False) -> pd.DataFrame:
+        """One row per model, averaged over data sets unless `by_dataset`.
+
+        - `alc`, `alc_64`: the curve's mean height over log2 n, in all and up to 64 examples. For
+          AUC it is rescaled so that guessing is 0 and perfection is 1.
+        - `final`, `final_n`: the model's last score, and the size that it was taken at.
+        - `criterion`: (alc_64 + final) / 2.
+        - `rank`: by `alc`; 1 is best.
+        - `variance`: between runs, in squared percentage points, averaged over sizes.
+        - `worst_drop`: the most that the mean curve worsens from one size to a larger one.
+        - `violations`: sizes that are significantly worse than a smaller one.
+        - `failures`: points that have no score. The areas count them as guesses.
+        """
+        tables = {name: summary.measure(grid) for name, grid in self._grids(metric).items()}
+        return summary.combine(tables, by_dataset)
+
+    def crossings(self, metric: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Where `after` overtakes `before`: at about `n` examples, between `low` and `high`.
+
+        `clear` says that each of the two leads beyond the noise on its side of the crossing.
+        """
+        _check_level(level)
+        rows = [
+            (dataset, *crossing)
+            for dataset, grid in self._grids(metric).items()
+            for crossing in sorted(find_crossings(grid, level), key=lambda found: found.n)
+        ]
+        return pd.DataFrame(rows, columns=["dataset", *Crossing._fields])
+
+    def schedule(self, metric: str | None = None) -> dict[int, Any]:
+        """Which model to use from which size on, starting at 0.
+
+        It hands off only where staying would be clearly worse. A curve named "selector" is the
+        outcome of a schedule and takes no part in one.
+        """
+        grids = list(self._grids(metric).values())
+        if not grids:
+            raise ValueError("there are no scores to make a schedule from")
+        grid = Grid.pooled(grids)
+        candidates = [k for k, model in enumerate(grid.models) if model != "selector"]
+        return find_schedule(grid, candidates or [0])
+
+    def plot(
+        self, metric: str | None = None, level: float = 0.95, ax: "Axes | None" = None
+    ) -> "Figure":
+        """Mean curves with confidence bands on a log2 axis, one panel per data set."""
+        from streamsel.curves import plots
+
+        _check_level(level)
+        return plots.draw_curves(self._grids(metric), self._about(metric), self.handoffs, level, ax)
+
+    def plot_alc(self, metric: str | None = None, ax: "Axes | None" = None) -> "Figure":
+        """A box plot of each model's ALC: over data sets, or over runs if there is one set."""
+        from streamsel.curves import plots
+
+        grids, table = list(self._grids(metric).values()), self.summary(metric, by_dataset=True)
+        order = self.summary(metric).sort_values("rank").index
+        if len(grids) == 1:
+            areas = {name: summary.areas(grids[0], grids[0].models.index(name)) for name in order}
+            return plots.draw_areas(areas, "run", ax)
+        areas = {name: table.xs(name, level="model")["alc"].to_numpy() for name in order}
+        return plots.draw_areas(areas, "data set", ax)
+
+    def plot_tradeoff(self, metric: str | None = None, ax: "Axes | None" = None) -> "Figure":
+        """Each model's ALC up to 64 examples against its final score."""
+        from streamsel.curves import plots
+
+        return plots.draw_tradeoff(self.summary(metric), self._about(metric), ax)
+
+    def _names(self, column: str) -> list[Any]:
+        return self._frame[column].unique().tolist()
+
+    def _about(self, metric: str | None) -> Metric:
+        name = metric or self.metric
+        return METRICS.get(name, Metric(name, 1 if self.bigger_is_better else -1))
+
+    def _grids(self, metric: str | None) -> dict[Any, Grid]:
+        rows = self._frame[self._frame["metric"] == (metric or self.metric)]
+        if rows.empty and metric not in (None, self.metric) and len(self._frame):
+            raise ValueError(f"there is no metric {metric!r}; there are {self._names('metric')}")
+        groups = rows.groupby("dataset", sort=False, observed=True)
+        return {name: Grid.from_frame(group, self._about(metric)) for name, group in groups}
+
+
+def _check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level}")
