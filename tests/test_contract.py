@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import functools
 import itertools
 import pickle
 import random
@@ -12,12 +13,14 @@ import polars as pl
 import pytest
 from river import checks
 
+from streamsel.tree import HoeffdingTreeClassifier
 from tests.streams import accuracy, blobs, messy, one_by_one, records
 
 MODELS = {
     # Early learners
     # Late learners
     # Trees
+    "tree": functools.partial(HoeffdingTreeClassifier, grace_period=50, tau=0.3),
     # Selectors
 }
 

@@ -1,0 +1,137 @@
+"""What a leaf records in order to split, and the search for its best split.
+
+As in MOA and river, each class's values of a numeric column are summed up as a Gaussian, which
+is cut at evenly spaced points (Pfahringer, Holmes and Kirkby, 2008).
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamsel.compiling import lean_kernel
+from streamsel.rows import Floats, Integers
+from streamsel.tree.cells import CELL, FIRST_CODE, LEVELS, NO_CELL
+from streamsel.tree.scales import Records, is_wild, update_scale
+
+# One class in one cell. A category, and its column as a whole, use only the weight.
+SUMMARY = np.dtype([(name, np.float64) for name in ("weight", "mean", "squares", "low", "high")])
+CUTS = 10
+CRITERIA = INFO_GAIN, GINI = range(2)
+
+
+@lean_kernel
+def observe(
+    summaries: Records,
+    scales: Records,
+    columns: Integers,
+    found: Integers,
+    row: Floats,
+    weight: float,
+) -> None:
+    """Add a row to the scales of its leaf, and to the summaries of its class there."""
+    for column in range(len(row)):
+        cell, value, scale = found[column], row[column], scales[column]
+        if cell == NO_CELL:
+            continue
+        summary = summaries[cell]
+        if columns[column, LEVELS]:
+            summary["weight"] += weight
+            summaries[columns[column, CELL]]["weight"] += weight
+            continue
+        update_scale(scale, value)
+        if is_wild(scale, value):
+            continue
+        # A wild value can get in before the scale is known.
+        if (
+            not summary["weight"]
+            or is_wild(scale, summary["low"])
+            or is_wild(scale, summary["high"])
+        ):
+            summary["weight"] = summary["squares"] = 0
+            summary["mean"] = summary["low"] = summary["high"] = value
+        summary["weight"] += weight
+        gap = value - summary["mean"]
+        summary["mean"] += gap * weight / summary["weight"]
+        summary["squares"] += weight * gap * (value - summary["mean"])
+        summary["low"] = value if value < summary["low"] else summary["low"]
+        summary["high"] = value if value > summary["high"] else summary["high"]
+
+
+@lean_kernel
+def search(
+    summaries: Records,
+    columns: Integers,
+    codes: Integers,
+    criterion: int,
+    least_share: float,
+    sides: Floats,
+    best: Floats,
+) -> tuple[int, float, float, float]:
+    """Return the best split's column, threshold and merit, and the merit of the next best column.
+
+    `summaries` has shape (classes, cells). `best`, shape (2, classes), receives the split's class
+    weights to the left and right; `sides` is room for the same. The column is -1 if none can split.
+    """
+    best_column, best_threshold, best_merit, runner_up = -1, 0.0, 0.0, 0.0
+    for column in range(len(columns)):
+        whole, levels = columns[column, CELL], columns[column, LEVELS]
+        low, high, weight = math.inf, -math.inf, 0.0
+        for k in range(sides.shape[1]):
+            summary = summaries[k, whole]
+            sides[0, k] = summary["weight"]
+            weight += summary["weight"]
+            if summary["weight"]:
+                low = summary["low"] if summary["low"] < low else low
+                high = summary["high"] if summary["high"] > high else high
+        if not weight or not (levels or low < high):
+            continue
+        before = _impurity(sides[0], weight, criterion)
+        for cut in range(levels if levels else CUTS):
+            cell = codes[columns[column, FIRST_CODE] + cut] if levels else whole
+            if cell <= NO_CELL:
+                continue
+            threshold = float(cut) if levels else low + (high - low) / (CUTS + 1) * (cut + 1)
+            left = 0.0
+            for k in range(sides.shape[1]):
+                summary = summaries[k, cell]
+                sides[0, k] = summary["weight"] if levels else _weight_below(summary, threshold)
+                sides[1, k] = summaries[k, whole]["weight"] - sides[0, k]
+                left += sides[0, k]
+            right = weight - left
+            if left <= least_share * weight or right <= least_share * weight:
+                continue
+            after = _impurity(sides[0], left, criterion) + _impurity(sides[1], right, criterion)
+            merit = (before - after) / weight
+            if merit > best_merit:
+                runner_up = runner_up if column == best_column else best_merit
+                best_column, best_threshold, best_merit = column, threshold, merit
+                for k in range(sides.shape[1]):
+                    best[0, k], best[1, k] = sides[0, k], sides[1, k]
+            elif merit > runner_up and column != best_column:
+                runner_up = merit
+    return best_column, best_threshold, best_merit, runner_up
+
+
+@lean_kernel
+def _weight_below(summary: Any, threshold: float) -> float:
+    weight = summary["weight"]
+    if not weight or threshold < summary["low"]:
+        return 0.0
+    if threshold >= summary["high"]:
+        return weight
+    variance = summary["squares"] / (weight - 1 if weight >= 2 else weight)
+    if variance <= 0:
+        return weight if threshold >= summary["mean"] else 0.0
+    return weight * 0.5 * math.erfc((summary["mean"] - threshold) / math.sqrt(2 * variance))
+
+
+@lean_kernel
+def _impurity(weights: Floats, total: float, criterion: int) -> float:
+    """Entropy in bits, or Gini impurity, times the total weight."""
+    impurity = 0.0
+    for k in range(len(weights)):
+        if weights[k] > 0:
+            share = weights[k] / total
+            impurity += weights[k] * (1 - share if criterion == GINI else -math.log2(share))
+    return impurity
