@@ -1,0 +1,69 @@
+"""Weka's normal estimator: values are rounded to the mean gap between distinct values."""
+
+import math
+
+import numpy as np
+
+from streamsel.compiling import kernel, lean_kernel
+from streamsel.learners.bayes.binning import distinct_values
+from streamsel.rows import Floats, Integers
+from streamsel.rows.values import LARGEST
+
+# The last axis of `normals`, which has shape (columns, classes, FIELDS).
+PRECISION, WEIGHT, MEAN, SQUARES = range(4)
+FIELDS = 4
+DEFAULT_PRECISION = 0.01
+LEAST_LIKELIHOOD = 1e-75
+
+
+@kernel
+def fit_normals(
+    columns: Floats,
+    orders: Integers,
+    labels: Integers,
+    weights: Floats,
+    numeric: Integers,
+    normals: Floats,
+    complete: bool,
+) -> None:
+    """Set each column's precision and, if these are all the rows, its moments under it."""
+    values, ranks = np.zeros(len(weights)), np.zeros(len(weights))
+    for k, j in enumerate(numeric):
+        n_values = distinct_values(columns[k], orders[k], weights, LARGEST, values, ranks)
+        for normal in normals[j]:
+            if complete:
+                normal[PRECISION] = normal[WEIGHT] = normal[MEAN] = normal[SQUARES] = 0.0
+            if n_values > 1:
+                normal[PRECISION] = (values[n_values - 1] - values[0]) / (n_values - 1)
+        if complete:
+            for i in range(len(labels)):
+                add_value(normals[j, labels[i]], columns[k, i], weights[i])
+
+
+@lean_kernel
+def add_value(normal: Floats, value: float, weight: float) -> None:
+    if abs(value) < LARGEST:
+        precision = normal[PRECISION] or DEFAULT_PRECISION
+        gap = np.rint(value / precision) * precision - normal[MEAN]
+        share = weight / (normal[WEIGHT] + weight)
+        normal[SQUARES] += normal[WEIGHT] * share * gap * gap
+        normal[MEAN] += share * gap
+        normal[WEIGHT] += weight
+
+
+@lean_kernel
+def normal_mass(normal: Floats, value: float) -> float:
+    """The probability of the step of one precision that holds this value."""
+    precision = normal[PRECISION] or DEFAULT_PRECISION
+    deviation = precision / 6
+    if normal[WEIGHT] > 0:
+        deviation = max(deviation, math.sqrt(normal[SQUARES] / normal[WEIGHT]))
+    gap = np.rint(value / precision) * precision - normal[MEAN]
+    mass = _below((gap + precision / 2) / deviation) - _below((gap - precision / 2) / deviation)
+    return mass if mass > LEAST_LIKELIHOOD else LEAST_LIKELIHOOD
+
+
+@lean_kernel
+def _below(z: float) -> float:
+    tail = math.erfc(abs(z) * math.sqrt(0.5)) / 2
+    return 1 - tail if z > 0 else tail
