@@ -17,4 +17,8 @@ def adapt(model: Any) -> BlockModel:
         return copy.deepcopy(model)
     if hasattr(model, "learn_one") and hasattr(model, "predict_one"):
         return FromRiver(copy.deepcopy(model))
+    if hasattr(model, "fit") and hasattr(model, "predict"):
+        from streamsel.learners.from_sklearn import from_sklearn
+
+        return from_sklearn(model)
     raise TypeError(f"{model!r} is not a streamsel, river or scikit-learn classifier")

@@ -1,0 +1,270 @@
+"""A scikit-learn classifier or pipeline behind the block protocol."""
+
+import abc
+import copy
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from streamsel.learners.base import BlockModel
+from streamsel.learners.refitted import WINDOW, Refitted
+from streamsel.learners.sklearn_calls import (
+    has_pipeline,
+    probabilities,
+    settle,
+    targets,
+    weight_argument,
+)
+from streamsel.learners.sklearn_inputs import Columns, OneHot
+from streamsel.rows import Block, Floats, Schema
+
+# Below these, a fit that fails is taken to need more rows: k neighbours, or a few rows of each
+# class in every fold. Larger values report a broken estimator later.
+FEW_ROWS, FEW_OF_A_CLASS = 128, 10
+# Rows per call of `partial_fit`, which costs as much for one row as for a hundred.
+STEP = 32
+# How often `Incremental` looks for new features, and the share of rows in which one must appear
+# to be worth starting again from the window.
+REVIEW, WORTH_A_RESTART = 1024, 0.01
+
+
+def from_sklearn(estimator: Any) -> BlockModel:
+    """Return a private copy of the estimator in the wrapper that suits it."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        kind = get_tags(estimator).estimator_type
+        if kind not in ("classifier", None):
+            raise TypeError(f"{estimator!r} is a {kind}, not a classifier")
+    if hasattr(estimator, "classes_"):
+        return Pretrained(estimator)
+    if hasattr(estimator, "partial_fit") and not has_pipeline(estimator):
+        return Incremental(estimator)
+    return FromSklearn(estimator)
+
+
+class FromSklearn(Refitted):
+    """Refits a copy of the estimator. A pipeline gets the user's columns, and others `OneHot`.
+
+    Parameters
+    ----------
+    estimator
+        An unfitted classifier.
+    one_hot
+        Give `OneHot` arrays to a pipeline too.
+    streaming
+        Predict the class frequencies while there are too few rows to fit, and round off what
+        depends on the size of a block. Otherwise errors and probabilities pass as they are.
+    """
+
+    def __init__(self, estimator: Any, one_hot: bool = False, streaming: bool = True) -> None:
+        self.estimator = clone(estimator, safe=False)
+        self.streaming = streaming
+        self.reads_values = one_hot or not has_pipeline(estimator)
+        self.reads_originals = not self.reads_values
+
+    def fit(self, block: Block, schema: Schema) -> None:
+        self._model = None
+        self._frequencies = np.bincount(block.labels, block.weights, len(schema.classes))
+        if not self.streaming:
+            self._fit(block, schema)
+        elif np.count_nonzero(self._frequencies) > 1:
+            with _patience(block):
+                self._fit(block, schema)
+
+    def predict_fitted(self, block: Block, out: Floats) -> None:
+        if self._model is None:
+            out[:] = self._frequencies / self._frequencies.sum()
+        elif len(block):
+            answer = probabilities(self._model, self._inputs(block), self._targets)
+            out[:] = settle(answer) if self.streaming else answer
+
+    def _fit(self, block: Block, schema: Schema) -> None:
+        self._inputs = OneHot(block, schema) if self.reads_values else Columns.of(block)
+        given = self._inputs
+        inputs = given(block) if isinstance(given, OneHot) else given(block, gaps=float)
+        labels, model = targets(schema.classes), clone(self.estimator, safe=False)
+        model.fit(inputs, labels[block.labels], **weight_argument(model, block.weights))
+        self._targets = labels.tolist()
+        if self.streaming:
+            _try_out(model, inputs, self._targets)
+        self._model = model
+
+
+class _Stepwise(BlockModel):
+    """Learns at 1, 2, 4, ... rows and then every `STEP`, however the rows were cut into blocks."""
+
+    def __init__(self) -> None:
+        self._seen = 0
+        self._waiting: list[Block] = []
+
+    def reshape(self, schema: Schema) -> None:
+        self._schema = schema
+
+    def learn_block(self, block: Block, out: Floats) -> None:
+        start = 0
+        while start < len(block):
+            due = min(1 << self._seen.bit_length(), (self._seen // STEP + 1) * STEP)
+            stop = min(len(block), start + due - self._seen)
+            piece = block.take(np.arange(start, stop))
+            if len(out):
+                self.predict_block(piece, out[start:stop])
+            self._waiting.append(piece)
+            self._seen += stop - start
+            if self._seen == due:
+                waiting, self._waiting = self._waiting, []
+                self._step(_join(waiting))
+            start = stop
+
+    @abc.abstractmethod
+    def _step(self, block: Block) -> None:
+        """Learn the rows since the last step."""
+
+
+class Incremental(_Stepwise):
+    """Calls `partial_fit` on `OneHot` arrays.
+
+    An estimator cannot take a class or a column after its first call, so when one arrives, a new
+    copy starts from the window of recent rows.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__()
+        self.estimator = clone(estimator, safe=False)
+        self._model: Any = None
+        self._window: list[Block] = []
+        self._frequencies: Any = np.ones(0)
+
+    def predict_block(self, block: Block, out: Floats) -> None:
+        answer = np.zeros(out.shape)
+        if self._model is None:
+            answer[:, : len(self._frequencies)] = self._frequencies / self._frequencies.sum()
+        elif len(block):
+            with np.errstate(divide="ignore"):  # A declared class may have a prior of 0.
+                known = probabilities(self._model, self._inputs(block), self._targets.tolist())
+            answer[:, : len(self._targets)] = known
+        out[:] = settle(answer)
+
+    def _step(self, block: Block) -> None:
+        block.originals = None  # They are there if another candidate reads them.
+        self._window = [*self._window, block][-WINDOW // STEP :]
+        if self._model is None or len(self._targets) < len(self._schema.classes):
+            self._restart(_join(self._window))
+            return
+        if self._seen.bit_count() == 1 or self._seen % REVIEW == 0:
+            window = _join(self._window)
+            newer = OneHot(window, self._schema)
+            if self._inputs.misses(newer, window, WORTH_A_RESTART):
+                self._restart(window)
+                return
+            if np.array_equal(newer.numeric, self._inputs.numeric):
+                self._inputs.medians = newer.medians
+        self._learn(self._model, block)
+
+    def _restart(self, window: Block) -> None:
+        self._model = None
+        self._frequencies = np.bincount(window.labels, window.weights)
+        if np.count_nonzero(self._frequencies) > 1:
+            self._inputs = OneHot(window, self._schema)
+            self._targets = targets(self._schema.classes)
+            with _patience(window):
+                model = clone(self.estimator, safe=False)
+                self._learn(model, window)
+                with np.errstate(divide="ignore"):
+                    _try_out(model, self._inputs(window), self._targets.tolist())
+                self._model = model
+
+    def _learn(self, model: Any, block: Block) -> None:
+        inputs, labels = self._inputs(block), self._targets[block.labels]
+        weights = weight_argument(model, block.weights)
+        with np.errstate(divide="ignore"):
+            model.partial_fit(inputs, labels, classes=np.sort(self._targets), **weights)
+
+
+class Pretrained(_Stepwise):
+    """An estimator that came fitted, on the user's own columns. It is never refitted.
+
+    With `partial_fit` it goes on learning, from the rows of the classes that it knows.
+    """
+
+    reads_values = False
+    reads_originals = True
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__()
+        self.estimator = copy.deepcopy(estimator)
+        self._named = hasattr(estimator, "feature_names_in_")
+        self._columns = Columns(estimator.feature_names_in_.tolist()) if self._named else None
+
+    def predict_block(self, block: Block, out: Floats) -> None:
+        if len(block):
+            answer = probabilities(self.estimator, self._inputs(block), self._schema.classes)
+            out[:] = settle(answer)
+
+    def learn_block(self, block: Block, out: Floats) -> None:
+        theirs, ours = self.estimator.classes_.tolist(), self._schema.classes
+        if len(ours) >= len(theirs) and set(theirs).isdisjoint(ours):
+            raise ValueError(f"the estimator was fitted on the classes {theirs}, not {list(ours)}")
+        if self._columns is None and len(block):
+            self._columns = self._positions(block)
+        if hasattr(self.estimator, "partial_fit"):
+            super().learn_block(block, out)
+        elif len(out):
+            self.predict_block(block, out)
+
+    def _step(self, block: Block) -> None:
+        theirs = {label: label for label in self.estimator.classes_.tolist()}
+        labels = [theirs.get(self._schema.classes[k]) for k in block.labels.tolist()]
+        block = block.take(np.flatnonzero([label is not None for label in labels]))
+        if len(block):
+            known = np.array([label for label in labels if label is not None])
+            weights = weight_argument(self.estimator, block.weights)
+            self.estimator.partial_fit(self._inputs(block), known, **weights)
+
+    def _inputs(self, block: Block) -> Any:
+        frame = (self._columns or self._positions(block))(block)
+        return frame if self._named else frame.to_numpy()
+
+    def _positions(self, block: Block) -> Columns:
+        """Fitted on an array, it takes the features 0, 1, 2, ... or else the first row's order."""
+        names = Columns.of(block.slice(0, 1)).names
+        numbered: list[Any] = list(range(getattr(self.estimator, "n_features_in_", len(names))))
+        return Columns(numbered if set(names) <= set(numbered) else names)
+
+
+@contextmanager
+def _patience(block: Block) -> Iterator[None]:
+    """Silences what an estimator has to say about too few rows."""
+    counts = np.unique_counts(block.labels).counts
+    rare = counts.min() < FEW_OF_A_CLASS and len(block) < WINDOW
+    if len(block) >= FEW_ROWS and not rare and np.sort(counts)[-2] >= FEW_OF_A_CLASS:
+        yield
+        return
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            yield
+        except (ValueError, IndexError) as error:
+            if isinstance(error, TypeError):  # A bad setting is both.
+                raise
+
+
+def _try_out(model: Any, inputs: Any, known: list[Any]) -> None:
+    """Some estimators, such as k-NN, find out only here that they had too few rows."""
+    if not np.isfinite(probabilities(model, inputs[:1], known)).all():
+        raise ValueError(f"{model!r} predicts NaN")
+
+
+def _join(blocks: list[Block]) -> Block:
+    """Consecutive blocks as one. Earlier ones may lack the last columns."""
+    labels = np.concatenate([block.labels for block in blocks])
+    values = np.full((len(labels), blocks[-1].values.shape[1]), np.nan)
+    start = 0
+    for block in blocks:
+        values[start : start + len(block), : block.values.shape[1]] = block.values
+        start += len(block)
+    weights = np.concatenate([block.weights for block in blocks])
+    originals = [row for block in blocks for row in block.originals or ()]
+    return Block(values, labels, weights, originals or None)

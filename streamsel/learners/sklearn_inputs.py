@@ -1,0 +1,103 @@
+"""What a scikit-learn estimator is given: imputed one-hot arrays, or the user's own columns."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streamsel.rows import Block, Floats, Integers, Schema
+from streamsel.rows.values import is_missing
+
+# Columns per category feature: more keep rarer categories, and cost more on a column of ids.
+MOST_CATEGORIES = 128
+# Among more categories than this, those seen only once are taken for ids.
+FEW_CATEGORIES = 32
+# Trees work in single precision.
+LARGEST = 1e30
+
+
+class OneHot:
+    """Numbers, with the median where one is missing, then a 0/1 column per category.
+
+    All of it is taken from the training block. Missing and unknown categories are all zeros.
+
+    Attributes
+    ----------
+    numeric, medians
+        The block's columns that held a number, and what fills their gaps.
+    categories
+        The codes that have a column, by the block's column.
+    """
+
+    def __init__(self, block: Block, schema: Schema) -> None:
+        present = ~np.isnan(block.values).all(axis=0)
+        self.numeric = np.flatnonzero(present & (schema.levels == 0))
+        self.categories = {
+            column: _commonest(block.values[:, column])
+            for column in np.flatnonzero(present & (schema.levels > 0)).tolist()
+        }
+        ordered = np.sort(block.values[:, self.numeric], axis=0)  # NaN comes last.
+        counts, each = np.sum(~np.isnan(ordered), axis=0), np.arange(len(self.numeric))
+        self.medians = (ordered[(counts - 1) // 2, each] + ordered[counts // 2, each]) / 2
+
+    def __call__(self, block: Block) -> Floats:
+        start = len(self.numeric)
+        width = start + sum(len(codes) for codes in self.categories.values())
+        inputs = np.zeros((len(block), max(width, 1)))
+        numbers = block.values[:, self.numeric]
+        np.copyto(numbers, self.medians, where=np.isnan(numbers))
+        np.clip(numbers, -LARGEST, LARGEST, out=inputs[:, :start])
+        for column, codes in self.categories.items():
+            inputs[:, start : start + len(codes)] = block.values[:, column, None] == codes
+            start += len(codes)
+        return inputs
+
+    def misses(self, newer: "OneHot", block: Block, share: float) -> bool:
+        """Whether `newer` has an input that this lacks, in at least this share of the rows."""
+        added = np.setdiff1d(newer.numeric, self.numeric)
+        shares = np.mean(~np.isnan(block.values[:, added]), axis=0).tolist()
+        for column, codes in newer.categories.items():
+            added = np.setdiff1d(codes, self.categories.get(column, ()))
+            shares += np.mean(block.values[:, column, None] == added, axis=0).tolist()
+        return max(shares, default=0) >= share
+
+
+class Columns:
+    """The user's own values as a frame, with NaN for every kind of missing value.
+
+    Parameters
+    ----------
+    names
+        The features, in order.
+    """
+
+    def __init__(self, names: list[Hashable]) -> None:
+        self.names = names
+
+    @classmethod
+    def of(cls, block: Block) -> "Columns":
+        """The features of these rows, in the user's order."""
+        rows: Any = block.originals
+        if isinstance(rows, pd.DataFrame):
+            return cls(list(rows))
+        return cls(list(dict.fromkeys(name for row in rows for name in row)))
+
+    def __call__(self, block: Block, gaps: Any = object) -> pd.DataFrame:
+        """`gaps` is the dtype of a column with no value. Objects pass as numbers and as text."""
+        rows: Any = block.originals
+        if isinstance(rows, pd.DataFrame):  # An offline study keeps the user's dtypes.
+            return rows if list(rows) == self.names else rows.reindex(columns=self.names)
+        columns: dict[Hashable, Any] = {}
+        for name in self.names:
+            cells = [np.nan if is_missing(cell := row.get(name)) else cell for row in rows]
+            empty = all(cell is np.nan for cell in cells)
+            columns[name] = pd.Series(cells, dtype=gaps) if empty else cells
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)))
+
+
+def _commonest(column: Floats) -> Integers:
+    counts = np.bincount(column[~np.isnan(column)].astype(np.int64))
+    fewest = 1 if np.count_nonzero(counts) <= FEW_CATEGORIES else 2
+    codes = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+    return np.sort(codes[counts[codes] >= fewest])
