@@ -34,6 +34,11 @@ def lean_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a lean kernel into each of its callers: for a short one in an inner loop."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **options)(function)
     if is_jitted(compiled):

@@ -2,6 +2,9 @@
 
 from streamsel.learners.base import BlockModel, Learner
 from streamsel.learners.bayes import NaiveBayes
+from streamsel.learners.forest import Forest
+from streamsel.learners.kernel_ridge import KernelRidge
+from streamsel.learners.network import Network
 from streamsel.learners.vfi import VFI
 
-__all__ = ["VFI", "BlockModel", "Learner", "NaiveBayes"]
+__all__ = ["VFI", "BlockModel", "Forest", "KernelRidge", "Learner", "NaiveBayes", "Network"]

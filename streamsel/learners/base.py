@@ -140,30 +140,16 @@ class Learner(BlockModel, base.Classifier):
             w = float(read_weights(w, 1)[0])
         with self._lock:
             scratch = self._scratch
-            predicted = scratch is not None and _same_row(x, scratch.predicted)
-            if scratch is None or not predicted:
-                scratch = self._load(x)
-            try:
-                label = self._encoder.labels.index.get(y)
-            except TypeError:
-                label = None
             if not w:
+                self._load(x)
                 self._encoder.labels.check([y])
-                return
-            if label is None or scratch.news:
-                self._encoder.max_features = self.max_features
-                self._encoder.register(scratch.news, y)
-                label = self._encoder.labels.index[y]
-                if self._encoder.schema is not scratch.schema:
-                    scratch, predicted = self._load(x), False
-            scratch.predicted = None
-            block = scratch.block
-            block.labels[0] = label
-            block.weights[0] = w
-            if predicted:
-                self._learn_predicted(block, scratch.no_out)
+            elif scratch is None or not _same_row(x, scratch.predicted):
+                scratch = self._label(self._load(x), x, y, w)
+                self.learn_block(scratch.block, scratch.no_out)
+            elif (labelled := self._label(scratch, x, y, w)) is scratch:
+                self._learn_predicted(scratch.block, scratch.no_out)
             else:
-                self.learn_block(block, scratch.no_out)
+                self.learn_block(labelled.block, labelled.no_out)
 
     def predict_proba_many(self, X: Any) -> Any:
         """Return one column of probabilities per class, in the order of `labels`."""
@@ -221,6 +207,23 @@ class Learner(BlockModel, base.Classifier):
             scratch.pack(scratch.buffer, 0, *values)
         if self.reads_originals:
             scratch.block.originals = [dict(x)]
+        return scratch
+
+    def _label(self, scratch: _Scratch, x: Row, y: Any, w: float) -> _Scratch:
+        """Make the loaded row ready to learn. If it grows the schema, the scratch is a new one."""
+        scratch.predicted = None
+        try:
+            label = self._encoder.labels.index.get(y)
+        except TypeError:
+            label = None
+        if label is None or scratch.news:
+            self._encoder.max_features = self.max_features
+            self._encoder.register(scratch.news, y)
+            label = self._encoder.labels.index[y]
+            if self._encoder.schema is not scratch.schema:
+                scratch = self._load(x)
+        scratch.block.labels[0] = label
+        scratch.block.weights[0] = w
         return scratch
 
     def _read(self, X: Any) -> Table:

@@ -1,6 +1,7 @@
 """A river classifier or pipeline behind the block protocol."""
 
 import inspect
+import math
 from typing import Any
 
 from river.base.estimator import unwrap_estimator
@@ -56,6 +57,8 @@ class FromRiver(BlockModel):
             answer = {self.model.predict_one(x): 1.0}
         scores = [answer.get(label, 0.0) for label in self._labels]
         total = sum(scores)
+        if not 0 <= total < math.inf:
+            raise ValueError(f"{self.model} answered {answer}")
         if total == 0:
             return [1 / len(scores)] * len(scores)
         return [score / total for score in scores]

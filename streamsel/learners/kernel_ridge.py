@@ -1,0 +1,261 @@
+"""Kernel ridge regression on the last few hundred rows: the learner for the first labels."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from streamsel.compiling import kernel, lean_kernel
+from streamsel.learners.base import Learner
+from streamsel.learners.numerics import PROGRESS, new_state, softmax
+from streamsel.learners.scaling import SCALE, SCALING_ROWS, measure, standardise, with_levels
+from streamsel.learners.window import Window, keep
+from streamsel.rows import Block, Floats, Schema, widen
+
+# Higher smooths noisy labels, lower fits clean ones sooner.
+RIDGE = 0.5
+# The distance between two categories, in standard deviations of a number.
+CATEGORY_DISTANCE = 1.5
+MAX_WINDOW = 4096
+
+# `kept` rows are in the window, and the first `solved` of them are in the solution.
+STATE = np.dtype(
+    [
+        *PROGRESS,
+        ("window", "i8"),
+        ("kept", "i8"),
+        ("solved", "i8"),
+        ("sharpness", "f8"),
+        ("forget", "?"),
+        ("varied", "?"),
+    ],
+    align=True,
+)
+COLUMN = np.dtype(SCALE, align=True)
+
+
+class KernelRidge(Learner):
+    """Kernel ridge regression on class indicators, with similarity exp(-L1 distance / its mean).
+
+    It is exact on its window, and the strongest learner here up to a few hundred rows. With
+    `classes` declared and only one seen, rows unlike the seen ones score higher for the others.
+
+    Parameters
+    ----------
+    window
+        The most rows kept. Time per row grows with its square.
+    forget
+        Whether a full window drops its oldest quarter. If not, learning ends once the window is
+        full and holds two classes, which suits a learner that hands off to a later one.
+    classes
+        Labels that are known in advance.
+    nominal
+        Features whose numbers are categories.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> model = KernelRidge()
+    >>> evaluate.progressive_val_score(datasets.Phishing().take(100), model, metrics.Accuracy())
+    Accuracy: 85.86%
+    """
+
+    def __init__(
+        self,
+        window: int = 256,
+        forget: bool = True,
+        classes: Iterable[Any] | None = None,
+        nominal: Iterable[Hashable] | None = None,
+    ) -> None:
+        super().__init__(classes, nominal)
+        if not 4 <= window <= MAX_WINDOW:
+            raise ValueError(f"window must be from 4 to {MAX_WINDOW:,}, not {window}")
+        self.window, self.forget = window, forget
+        self._kept = Window(window)
+        self._state = new_state(STATE, seed=None)
+        self._state["window"], self._state["forget"] = window, forget
+        # The columns; the kept rows' places, one line per column; the Cholesky factor, packed by
+        # row, with inverted diagonal; each class's coefficients; and each class's mean.
+        empty = np.zeros((0, 0), np.float32)
+        self._fit: Any = np.zeros(0, COLUMN), empty, empty.ravel(), empty, np.zeros(0)
+
+    def reshape(self, schema: Schema) -> None:
+        self._fit = with_levels(self._fit[0], schema.levels), *self._fit[1:]
+        self._n_classes = len(schema.classes)
+        self._allocate()
+
+    def predict_block(self, block: Block, out: Floats) -> None:
+        _predict(block.values, out, self._state, self._fit)
+
+    def learn_block(self, block: Block, out: Floats) -> None:
+        if self._kept.expect(len(block.labels)):
+            self._allocate()
+        rows = self._kept.rows
+        _learn(block.values, block.labels, block.weights, out, self._state, rows, self._fit)
+
+    def _allocate(self) -> None:
+        columns, places, factor, coefficients, means = self._fit
+        room = self._kept.room
+        self._kept.allocate(len(columns))
+        self._fit = (
+            columns,
+            widen(places, (len(columns), room)),
+            widen(factor, (room * (room + 1) // 2,)),
+            widen(coefficients, (self._n_classes, room)),
+            widen(means, (self._n_classes,)),
+        )
+
+
+@kernel
+def _predict(values: Any, out: Any, states: Any, fit: Any) -> None:
+    similar = np.empty(fit[1].shape[1], np.float32)
+    for i in range(len(values)):
+        _answer(states[0], fit, values[i], similar, out[i])
+
+
+@kernel
+def _learn(
+    values: Any, labels: Any, weights: Any, out: Any, states: Any, rows: Any, fit: Any
+) -> None:
+    state = states[0]
+    similar, ranked = np.empty(fit[1].shape[1], np.float32), np.empty(SCALING_ROWS)
+    for i in range(len(values)):
+        if len(out):
+            _answer(state, fit, values[i], similar, out[i])
+        full = state.kept == state.window
+        if full and state.varied and not state.forget:
+            continue
+        if full:
+            _drop_oldest(state, rows, state.window // 4)
+        keep(state, rows, state.kept, values[i], labels[i], weights[i])
+        state.kept += 1
+        state.varied |= labels[i] != rows[1][0]
+        # Scales are frozen between these sizes, so that a row only extends the solution.
+        if full or state.seen <= 8 or (state.seen == state.kept and _odd_part(state.seen) <= 3):
+            _rescale(state, rows, fit, ranked, out.shape[1])
+        while state.solved < state.kept:
+            _extend(state, rows, fit, similar, out.shape[1])
+
+
+@lean_kernel
+def _odd_part(number: int) -> int:
+    return number // (number & -number)
+
+
+@lean_kernel
+def _place(column: Any, value: float) -> float:
+    """A value's coordinate. Missing is the centre of a number, and one more category."""
+    if math.isnan(value):
+        return 0.0
+    if column.levels:
+        return 2 * CATEGORY_DISTANCE * (value + 1)
+    return standardise(value, column.centre, column.gain)
+
+
+@lean_kernel
+def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
+    """The row's similarity to each solved one."""
+    columns, places = fit[0], fit[1]
+    for i in range(state.solved):
+        similar[i] = 0
+    for j in range(len(columns)):
+        place = np.float32(_place(columns[j], row[j]))
+        limit = np.float32(CATEGORY_DISTANCE if columns[j].levels else 1e9)
+        for i in range(state.solved):
+            similar[i] += min(abs(place - places[j, i]), limit)
+    for i in range(state.solved):
+        similar[i] = math.exp(-min(similar[i] * np.float32(state.sharpness), np.float32(20)))
+
+
+@lean_kernel
+def _regress(state: Any, fit: Any, similar: Any, k: int) -> float:
+    coefficients, total = fit[3], np.float32(0)
+    for i in range(state.solved):
+        total += coefficients[k, i] * similar[i]
+    return fit[4][k] + total
+
+
+@lean_kernel
+def _answer(state: Any, fit: Any, row: Any, similar: Any, out: Any) -> None:
+    _compare(state, fit, row, similar)
+    # The slope at which an indicator's regression is about a calibrated probability.
+    slope = 3.2 + 1.2 * math.log(len(out))
+    for k in range(len(out)):
+        out[k] = slope * _regress(state, fit, similar, k)
+    softmax(out, len(out))
+
+
+@lean_kernel
+def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> None:
+    """Add the next kept row to the factor and the coefficients, in time quadratic in rows."""
+    columns, places, factor, coefficients, _ = fit
+    n = state.solved
+    row, label, weight = rows[0][n], rows[1][n], rows[2][n]
+    _compare(state, fit, row, similar)
+    newest = factor[n * (n + 1) // 2 :]
+    variance = 1 + RIDGE / min(max(weight, 1e-6), 100.0)
+    for i in range(n):
+        line, total = factor[i * (i + 1) // 2 :], np.float32(0)
+        for m in range(i):
+            total += line[m] * newest[m]
+        newest[i] = (similar[i] - total) * line[i]
+        variance -= newest[i] * newest[i]
+    variance = max(variance, 1e-3)
+    newest[n] = 1 / math.sqrt(variance)
+    for k in range(n_classes):
+        coefficients[k, n] = ((k == label) - _regress(state, fit, similar, k)) / variance
+    for i in range(n):
+        similar[i] = newest[i]
+    for i in range(n - 1, -1, -1):
+        line = factor[i * (i + 1) // 2 :]
+        solved = similar[i] * line[i]
+        similar[i] = solved
+        for m in range(i):
+            similar[m] -= solved * line[m]
+    for k in range(n_classes):
+        step = coefficients[k, n]
+        for i in range(n):
+            coefficients[k, i] -= step * similar[i]
+    for j in range(len(columns)):
+        places[j, n] = _place(columns[j], row[j])
+    state.solved += 1
+
+
+@lean_kernel
+def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> None:
+    """Fit the scales, the mean distance and the class means again, and drop the solution."""
+    values, labels, weights = rows
+    columns, means, n = fit[0], fit[4], state.kept
+    distance, n_pairs = 0.0, 0
+    for j in range(len(columns)):
+        column = columns[j]
+        if not column.levels:
+            column.centre, column.gain = measure(values, n, j, ranked)
+        limit, n_pairs = CATEGORY_DISTANCE if column.levels else 1e9, 0
+        for apart in range(1, min(n, 2 + 64 // n)):
+            for i in range(n):
+                other = (i + apart + max(n // 2 - 8, 0)) % n
+                gap = _place(column, values[i, j]) - _place(column, values[other, j])
+                distance += min(abs(gap), limit)
+                n_pairs += 1
+    state.sharpness = 1 / (distance / n_pairs if distance else max(len(columns), 1))
+    total = 1.0
+    for k in range(n_classes):
+        means[k] = 1 / n_classes
+    for i in range(n):
+        means[labels[i]] += weights[i]
+        total += weights[i]
+    for k in range(n_classes):
+        means[k] /= total
+    state.solved = 0
+
+
+@lean_kernel
+def _drop_oldest(state: Any, rows: Any, count: int) -> None:
+    values, labels, weights = rows
+    state.kept -= count
+    for i in range(state.kept):
+        for j in range(values.shape[1]):
+            values[i, j] = values[i + count, j]
+        labels[i], weights[i] = labels[i + count], weights[i + count]
