@@ -4,12 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamsel import learners
+    from streamsel import learners, policies
+    from streamsel.selector import Selector
 
-__all__ = ["learners"]
+__all__ = ["Selector", "learners", "policies"]
 
 # Names load on first use, so that the command line and small programs start fast.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {"Selector": "streamsel.selector"}
 
 
 def __getattr__(name: str) -> Any:

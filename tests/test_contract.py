@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from river import checks
 
-from streamsel import learners
+from streamsel import Selector, learners
 from streamsel.tree import HoeffdingTreeClassifier
 from tests.streams import accuracy, blobs, messy, one_by_one, records
 
@@ -21,10 +21,14 @@ MODELS = {
     # Early learners
     "vfi": learners.VFI,
     "naive_bayes": learners.NaiveBayes,
+    "kernel": learners.KernelRidge,
     # Late learners
+    "forest": learners.Forest,
+    "network": learners.Network,
     # Trees
     "tree": functools.partial(HoeffdingTreeClassifier, grace_period=50, tau=0.3),
     # Selectors
+    "selector": Selector,
 }
 
 

@@ -1,0 +1,57 @@
+"""The gradual hand-off."""
+
+import math
+
+from streamsel.policies.base import Decision, Policy, Progress, Standing
+from streamsel.policies.sleep import Sleep
+
+# The prior is even at this size; before it, the first candidate has most of the weight.
+EVEN_AT = 256
+# The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
+ON_TRIAL = 0.01
+
+
+class Blend(Policy):
+    """Mix the candidates, starting from the first, and put outgrown ones to sleep.
+
+    A few dozen labels cannot rank candidates, so the prior weight starts on the first one and
+    spreads evenly as examples come; the evidence then moves the weights. A candidate sleeps when
+    it is behind, its curve is too flat to catch up, and it adds nothing to the mix. Sleepers get
+    a trial after a jump in the loss, and at growing intervals.
+
+    Parameters
+    ----------
+    sleep
+        If False, every candidate stays awake.
+
+    Examples
+    --------
+    >>> from streamsel import Selector
+    >>> Selector(policy=Blend(sleep=False)).leader
+    'kernel'
+    """
+
+    def __init__(self, sleep: bool = True) -> None:
+        self.sleep = sleep
+        self._sleep = Sleep()
+
+    def review(self, curves: Progress) -> Decision:
+        awake = self._sleep.awake(curves) if self.sleep else curves.candidates
+        late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT)
+        priors = {}
+        for candidate in awake:
+            prior = 1.0 if candidate is curves.candidates[0] else late
+            if curves.metric != "log_loss" and curves.has_evidence:
+                prior *= _odds_of_being_best(candidate)
+            elif self._sleep.on_trial(candidate):
+                prior *= ON_TRIAL
+            priors[candidate.name] = prior
+        return Decision(priors)
+
+
+def _odds_of_being_best(candidate: Standing) -> float:
+    """The evidence moves weights only under log loss; another metric must act through the prior."""
+    if not candidate.awake:
+        return ON_TRIAL
+    gaps = [gap.value / gap.stderr for name, gap in candidate.behind.items() if name != "selector"]
+    return math.exp(-(min(max([0.0, *gaps]), 6) ** 2) / 2)

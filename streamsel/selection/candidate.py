@@ -1,0 +1,126 @@
+"""One candidate: its private copy, its sleep, and what happens when it fails."""
+
+import functools
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from streamsel.learners.adapt import adapt
+from streamsel.learners.base import BlockModel
+from streamsel.rows import Block, Floats, Schema
+
+# A failed candidate sits out until the next review; then 1, 3, 7, ... times this many rows more.
+BENCH, LONGEST_BENCH = 16, 4096
+
+
+def name_models(models: Any) -> dict[str, Any]:
+    """A dict as it is, or a list by class name: "VFI", "Forest", "Forest_2"."""
+    if isinstance(models, Mapping):
+        named = dict(models)
+    elif isinstance(models, list | tuple):
+        counts: Counter[str] = Counter()
+        named = {}
+        for model in models:
+            name = type(getattr(model, "_last_step", model)).__name__
+            counts[name] += 1
+            named[name if counts[name] == 1 else f"{name}_{counts[name]}"] = model
+    else:
+        raise TypeError(f"models must be a dict or a list of classifiers, not {models!r}")
+    if not named:
+        raise ValueError("models is empty; pass None for the default candidates")
+    if "selector" in named:
+        raise ValueError('"selector" names the Selector itself in the curves; use another name')
+    return named
+
+
+class Candidate:
+    """A model in a Selector.
+
+    Attributes
+    ----------
+    original
+        The model as the user gave it; None for a default candidate.
+    awake
+        Whether it predicts and learns.
+    since
+        The number of examples at which a review last changed that.
+    failed
+        Whether it has failed since the last review.
+    failures
+        Reviews in a row, of those that it was awake for, that found it failed.
+    benched_until
+        The number of examples before which it may not wake.
+    """
+
+    def __init__(self, name: str, model: BlockModel, original: Any = None) -> None:
+        self.name, self.model, self.original = name, model, original
+        self.awake, self.since = True, 0
+        self.failed, self.failures, self.benched_until, self.warned = False, 0, 0, False
+
+    def predict_call(self) -> Callable[[Block, Floats], Any]:
+        """A call that returns a failure or None. The default candidates need no watching."""
+        watched = functools.partial(self.run, learn=False)
+        return self.model.predict_block if self.original is None else watched
+
+    def learn_call(self) -> Callable[[Block, Floats], Any]:
+        watched = functools.partial(self.run, learn=True)
+        return self.model.learn_block if self.original is None else watched
+
+    def run(self, block: Block, out: Floats, learn: bool) -> Exception | None:
+        """Predict, or learn. Return the cause of a failure; `out` is NaN from there on."""
+        out.fill(math.nan)
+        try:
+            (self.model.learn_block if learn else self.model.predict_block)(block, out)
+            if math.isfinite(out.sum() if len(out) > 1 else out.item(-1) if len(out) else 0):
+                return None
+            error: Exception = ValueError("its probabilities are NaN")
+        except Exception as raised:
+            error = raised
+        out[count_answers(out) :] = math.nan
+        return error
+
+    def reshape(self, schema: Schema) -> Exception | None:
+        try:
+            self.model.reshape(schema)
+        except Exception as error:
+            return error
+        return None
+
+    def warn(self, error: Exception) -> None:
+        if not self.warned:
+            self.warned = True
+            warnings.warn(
+                f"candidate {self.name!r} failed ({type(error).__name__}: {error}); "
+                "it is benched and will be tried again",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+    def fail(self, error: Exception) -> None:
+        self.awake, self.failed = False, True
+        self.warn(error)
+
+    def settle(self, n: int) -> None:
+        """At a review, turn a failure into time on the bench."""
+        if self.failed:
+            self.benched_until = n + min(BENCH * ((1 << min(self.failures, 16)) - 1), LONGEST_BENCH)
+            self.failed, self.failures, self.since = False, self.failures + 1, n
+        elif self.awake:
+            self.failures = 0
+
+    def wake(self, schema: Schema) -> None:
+        """Wake it; from its original copy if it failed again after its last bench."""
+        if self.failures > 1 and self.original is not None:
+            self.model = adapt(self.original)
+        self.awake = True
+        if self.failures and (error := self.reshape(schema)):
+            self.fail(error)
+
+
+def count_answers(out: Floats) -> int:
+    """How many rows come before the first with a NaN."""
+    return int(np.append(np.isfinite(out).all(axis=1), False).argmin())

@@ -1,0 +1,121 @@
+"""The calibrators and the weights that turn the candidates' answers into one."""
+
+import math
+
+import numpy as np
+
+from streamsel.learners.numerics import new_state
+from streamsel.rows import Floats
+from streamsel.selection import mixing
+
+# How hard a weight is held to its prior: higher needs more evidence to move it.
+POOL_STIFFNESS = 10.0
+CONTEXT_STIFFNESS = 8.0
+# A calibrator may flatten a candidate's scores this far, but never reverse their order.
+FLATTEST = 0.05
+
+
+class Pool:
+    """Owns the arrays of `mixing`.
+
+    Parameters
+    ----------
+    n_candidates
+        How many candidates there are.
+    calibrate
+        Whether to calibrate each candidate.
+    follow_evidence
+        Whether weights move away from their priors, to lower the log loss.
+    recent_labels
+        Whether the last few labels are inputs of the pool.
+    """
+
+    def __init__(
+        self, n_candidates: int, calibrate: bool, follow_evidence: bool, recent_labels: bool
+    ) -> None:
+        n = self.n_candidates = n_candidates
+        self.stiffness = POOL_STIFFNESS if follow_evidence else math.inf
+        context = [mixing.LOG_SHARE]
+        context += [mixing.LAST_LABEL, mixing.LAST_FEW, mixing.LAST_MANY] if recent_labels else []
+        width = max(n + len(context), mixing.N_CALIBRATOR_TERMS)
+        context += [mixing.UNKNOWN] * (width - n - len(context))
+        terms = np.zeros((n + 1, width), mixing.TERM)
+        terms["stiffness"], terms["lowest"] = math.inf, -math.inf
+        calibrators, pool = terms[:n, : mixing.N_CALIBRATOR_TERMS], terms[n]
+        calibrators["line"] = [[k, n + mixing.LOG_SHARE, n + mixing.FIRST_CLASS] for k in range(n)]
+        calibrators["weight"] = calibrators["prior"] = 1, 0, 0
+        calibrators["lowest"][:, 0] = FLATTEST
+        pool["line"] = [n + mixing.N_CONTEXT + k for k in range(n)] + [n + c for c in context]
+        pool["lowest"][:n] = 0
+        if calibrate:
+            calibrators["stiffness"] = 0.02, 2, 2
+            pool["stiffness"][n:] = CONTEXT_STIFFNESS
+        self.state = new_state(mixing.STATE, seed=None)
+        self.terms, self.curvature = terms, np.zeros((n + 1, width, width))
+        self.classes = np.zeros(0, mixing.CLASS)
+
+    @property
+    def n_classes_seen(self) -> int:
+        return int(self.state["n_classes_seen"][0])
+
+    def add_classes(self, n_classes: int) -> None:
+        """Make room. A class added after the first rows was not foreseen, and is scored so."""
+        new = np.zeros(n_classes - len(self.classes), mixing.CLASS)
+        new["unknown"] = self.state["seen"][0] > 0
+        self.classes = np.concatenate([self.classes, new])
+
+    def new_sheet(self) -> Floats:
+        return np.zeros((3 * self.n_candidates + mixing.N_CONTEXT + 1, len(self.classes)))
+
+    def widen_sheet(self, served: Floats) -> Floats:
+        """A sheet from before some classes came, which had no chance on it."""
+        sheet, known = self.new_sheet(), served.shape[1]
+        sheet[: self.n_candidates] = math.log(mixing.SOFTENING)
+        sheet[self.n_candidates + mixing.UNKNOWN] = mixing.IMPOSSIBLE
+        sheet[:, :known] = served
+        return sheet
+
+    def shares(self) -> list[float]:
+        """Each candidate's share of the answer."""
+        pool = self.terms[-1, : self.n_candidates]
+        weights = pool["weight"].tolist() if pool["weight"].any() else pool["prior"].tolist()
+        total = sum(weights)
+        return [weight / total if total else 0.0 for weight in weights]
+
+    def worths(self) -> list[float]:
+        """The rise in log loss per row if a candidate left and the other weights made up for it."""
+        pool = self.terms[-1]
+        free = np.flatnonzero((pool["stiffness"] < math.inf) & (pool["weight"] != 0))
+        worths = np.zeros(len(pool))
+        # A weak prior, or its pull toward an even mix would count as worth.
+        hessian = self.curvature[-1][free[:, None], free] + 1e-3 * np.eye(len(free))
+        worths[free] = pool["weight"][free] ** 2 / np.linalg.inv(hessian).diagonal()
+        rows = max(self.state["rows"][0], 1.0)
+        return list((worths[: self.n_candidates] / (2 * rows)).tolist())
+
+    def set_priors(self, priors: list[float]) -> None:
+        """Set the prior weights, which sum to 1. A candidate with none loses its weight."""
+        pool = self.terms[-1, : self.n_candidates]
+        before = pool["prior"].tolist()
+        if priors == before:
+            return
+        shares = np.array(self.shares())
+        for k, (old, new) in enumerate(zip(before, priors)):
+            if new and not old:
+                self._join(k, shares)
+        voiced = np.array(priors) > 0
+        moved = np.maximum(pool["weight"] + np.subtract(priors, before), 0)
+        # With little evidence, or a new cast, descent would take some rows to reach the priors.
+        if self.state["rows"][0] < mixing.SHORTEST_MEMORY or self.stiffness == math.inf:
+            pool["weight"] = moved
+        if (kept := pool["weight"] @ voiced) < (total := pool["weight"].sum()):
+            pool["weight"] += (total - kept) * np.array(priors)
+        pool["weight"] *= voiced
+        pool["prior"], pool["stiffness"] = priors, np.where(voiced, self.stiffness, math.inf)
+
+    def _join(self, k: int, shares: Floats) -> None:
+        """Give a newcomer the past of the pool's average member, so that only new rows count."""
+        n, pool, curvature = self.n_candidates, self.terms[-1], self.curvature[-1]
+        pool["pull"][k] = shares @ pool["pull"][:n]
+        curvature[k] = shares @ curvature[:n]
+        curvature[:, k] = curvature[:, :n] @ shares

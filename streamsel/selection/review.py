@@ -1,0 +1,128 @@
+"""Reviews: show the policy the curves, apply its decision, and record hand-offs."""
+
+import math
+from typing import NamedTuple
+
+from streamsel.policies import Decision, Policy, Progress, Standing
+from streamsel.rows import Schema
+from streamsel.selection.candidate import Candidate
+from streamsel.selection.pool import Pool
+from streamsel.selection.scoreboard import REVIEW_EVERY, Scoreboard
+
+# Beyond this many hand-offs, those in the middle are dropped.
+MAX_HANDOFFS = 1000
+
+
+class Handoff(NamedTuple):
+    """After `n` examples, the lead passed from `source` to `target`."""
+
+    n: int
+    source: str
+    target: str
+    reason: str
+
+
+class Reviewer:
+    """Holds what the last review decided.
+
+    Attributes
+    ----------
+    due
+        The number of examples at the next review.
+    weights
+        Each candidate's share of the answer at the last review.
+    """
+
+    def __init__(
+        self, candidates: list[Candidate], policy: Policy, pool: Pool, scoreboard: Scoreboard
+    ) -> None:
+        self.candidates, self.policy = candidates, policy
+        self.pool, self.scoreboard = pool, scoreboard
+        self.due = 0
+        self.weights = {one.name: 0.0 for one in candidates}
+        self.handoffs: list[tuple[int, str, str, str]] = []
+
+    @property
+    def leader(self) -> str:
+        return max(self.weights, key=self.weights.__getitem__)
+
+    def review(self, n: int, schema: Schema) -> None:
+        # Powers of two, and from 64 on three more sizes between them, up to a fixed interval.
+        step = min(1 << max(n.bit_length() - (1 if n < 64 else 3), 0), REVIEW_EVERY)
+        self.due = int(min((n // step + 1) * step, max(self.policy.next_review(n), n + 1)))
+        self.scoreboard.score(n, schema.classes)
+        for one in self.candidates:
+            one.settle(n)
+        progress = self._progress(n)
+        decision = self.policy.review(progress)
+        self._apply(self._check(decision), n, schema)
+        source = self.leader
+        self.weights = dict(zip(self.weights, self.pool.shares()))
+        if n and self.leader != source:
+            reason = self._explain(progress, source, decision)
+            self.handoffs.append((n, source, self.leader, reason))
+            if len(self.handoffs) > MAX_HANDOFFS:
+                del self.handoffs[MAX_HANDOFFS // 2]
+
+    def _progress(self, n: int) -> Progress:
+        recent, names = self.scoreboard.recent(), [*self.weights, "selector"]
+        shares, worths = self.pool.shares(), self.pool.worths()
+        standings = []
+        for k, one in enumerate(self.candidates):
+            behind = dict(zip(names, recent[k]))
+            own, curve = behind.pop(one.name), self.scoreboard.curve(k)
+            # One that is back from the bench counts as awake, so that it gets its trial.
+            awake = one.awake or (one.failures > 0 and n >= one.benched_until)
+            since = one.since if awake == one.awake else n
+            standings.append(
+                Standing(one.name, awake, since, shares[k], curve, own, behind, worths[k])
+            )
+        board = self.scoreboard
+        evidence = self.pool.n_classes_seen > 1
+        return Progress(n, standings, recent[-1][-1], board.metric, board.jumped, evidence)
+
+    def _check(self, decision: Decision) -> dict[str, float]:
+        priors = decision.priors
+        if unknown := [name for name in priors if name not in self.weights]:
+            raise ValueError(
+                f"the policy names {unknown[0]!r}, but the candidates are {list(self.weights)}"
+            )
+        if not all(0 <= prior < math.inf for prior in priors.values()) or not any(priors.values()):
+            raise ValueError(f"priors must be finite, not negative and not all 0; got {priors}")
+        return priors
+
+    def _apply(self, priors: dict[str, float], n: int, schema: Schema) -> None:
+        fit = [one for one in self.candidates if n >= one.benched_until]
+        if not any(priors.get(one.name) for one in fit):
+            priors = {one.name: 1.0 for one in fit}
+        for k, one in enumerate(self.candidates):
+            awake = one.name in priors and one in fit
+            if awake != one.awake:
+                one.awake, one.since = awake, n
+                if awake:
+                    one.wake(schema)
+                    self.scoreboard.forget(k)
+        given = [priors[one.name] if one.awake else 0.0 for one in self.candidates]
+        total = sum(given)
+        self.pool.set_priors([prior / total if total else 0.0 for prior in given])
+
+    def _explain(self, progress: Progress, source: str, decision: Decision) -> str:
+        target, names = self.leader, list(self.weights)
+        old, new = (progress.candidates[names.index(name)] for name in (source, target))
+        parts = [decision.reason] if decision.reason else []
+        if self.candidates[names.index(source)].failures:
+            parts.append(f"{source} failed")
+        elif progress.jumped:
+            parts.append("the loss jumped")
+        if math.isfinite(old.recent.stderr + new.recent.stderr):
+            sign, metric = self.scoreboard.sign, progress.metric.replace("_", " ")
+            parts.append(
+                f"recent {metric} is {sign * new.recent.value:.3f} for {target} and "
+                f"{sign * old.recent.value:.3f} for {source} "
+                f"(gap known to ±{new.behind[source].stderr:.3f})"
+            )
+        parts.append(
+            f"{target} now has {self.weights[target]:.0%} of the weight and "
+            f"{source} {self.weights[source]:.0%}"
+        )
+        return "; ".join(parts)

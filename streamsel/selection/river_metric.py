@@ -1,0 +1,88 @@
+"""Scores under a river metric that the user passed."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+# A score's standard error comes from its spread over this many interleaved parts of the rows.
+PARTS = 4
+# river's metrics that a compiled one stands in for.
+_COMPILED = {"LogLoss": "log_loss", "CrossEntropy": "log_loss"}
+
+
+def read_metric(metric: Any, n_models: int) -> "str | RiverMetric":
+    """The name of a compiled metric, or else a scorer for the user's."""
+    if metric is None:
+        return "log_loss"
+    if metric in ("log_loss", "accuracy", "roc_auc"):
+        return str(metric)
+    if isinstance(metric, type) or not hasattr(metric, "requires_labels"):
+        raise ValueError(
+            'metric must be "log_loss", "accuracy", "roc_auc" or a river classification metric, '
+            f"not {metric!r}"
+        )
+    return _COMPILED.get(type(metric).__name__) or RiverMetric(metric, n_models)
+
+
+class RiverMetric:
+    """Feeds logged predictions to copies of the metric."""
+
+    def __init__(self, metric: Any, n_models: int) -> None:
+        self.metric = metric
+        self.name = type(metric).__name__
+        self.bigger_is_better = bool(metric.bigger_is_better)
+        self.judges_thresholds = metric.requires_labels and self.name != "Accuracy"
+        self._spans = [self._fresh(1 + PARTS) for _ in range(n_models)]
+
+    def tally(self, log: Any, start: int, stop: int, classes: Sequence[Any], pairs: Any) -> None:
+        """Add these rows to each model's point, and to the recent form in `pairs`."""
+        probabilities, outcomes = log
+        labels, size, forms = self._labels(classes), stop - start, {}
+        for model, (whole, *parts) in enumerate(self._spans):
+            [recent] = self._fresh(1)
+            for row in range(start, stop):
+                shares = probabilities[model, : len(labels), row % len(outcomes)].tolist()
+                if math.isnan(shares[0]):
+                    break
+                label, weight = outcomes[row % len(outcomes)].item()
+                answer = dict.fromkeys(labels, 0.0)
+                for name, share in zip(labels, shares):
+                    answer[name] += share
+                if self.metric.requires_labels:
+                    answer = labels[shares.index(max(shares))]
+                weighted = (weight,) if weight != 1 and self.metric.works_with_weights else ()
+                for metric in (recent, whole, parts[row % PARTS]):
+                    metric.update(labels[label], answer, *weighted)
+            else:
+                span_rows = stop - (1 << ((stop - 1).bit_length() - 1))
+                variance = _stderr(parts) ** 2 * span_rows
+                forms[model] = recent.get() * (-1 if self.bigger_is_better else 1), variance
+        for j, (loss, variance) in forms.items():
+            for k, (other, other_variance) in forms.items():
+                gap = loss - other if k < j else loss
+                spread = (variance + other_variance) / 2 + gap * gap
+                if k <= j and math.isfinite(spread):
+                    added = size, size, size * gap, size * spread
+                    pairs[j, k] = tuple(a + b for a, b in zip(pairs[j, k].item(), added))
+
+    def close_point(self, model: int) -> tuple[float, float]:
+        whole, *parts = self._spans[model]
+        self._spans[model] = self._fresh(1 + PARTS)
+        return float(whole.get()), _stderr(parts)
+
+    def _fresh(self, count: int) -> list[Any]:
+        shared = {"cm": None} if "cm" in self.metric._get_params() else {}
+        return [self.metric.clone(shared) for _ in range(count)]
+
+    def _labels(self, classes: Sequence[Any]) -> list[Any]:
+        """A binary metric's positive class is its `pos_val`, or else the last as text."""
+        if not hasattr(self.metric, "pos_val"):
+            return list(classes)
+        wanted = self.metric.pos_val
+        positive = wanted if wanted in classes else max(classes, key=str)
+        return [wanted if label == positive else not wanted for label in classes]
+
+
+def _stderr(parts: list[Any]) -> float:
+    return statistics.stdev(float(part.get()) for part in parts) / math.sqrt(PARTS)

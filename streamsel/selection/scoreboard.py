@@ -1,0 +1,132 @@
+"""Test-then-train scores: the curve points, and each candidate's recent form."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from streamsel.policies import Estimate, Point
+from streamsel.rows import widen
+from streamsel.selection import tallies
+from streamsel.selection.river_metric import RiverMetric
+
+# Rows between reviews on a long stream. Fewer react sooner, and cost more time.
+REVIEW_EVERY = 256
+# Recent form remembers a quarter of the rows so far, up to this many.
+RECENT_ROWS = 1024
+# The log loss has jumped when it is this many deviations above its usual level between reviews.
+JUMP = 4.0
+COMPILED = {"log_loss": tallies.LOG_LOSS, "accuracy": tallies.ACCURACY, "roc_auc": tallies.AUC}
+
+
+class Scoreboard:
+    """Scores the candidates and, last, the selector.
+
+    Attributes
+    ----------
+    log
+        The last rows' probabilities, shape (models, classes, rows), and their outcomes.
+    records
+        The curves, as (model, n, metric, value, stderr).
+    points
+        Each model's curve under the policy's metric, as losses.
+    """
+
+    def __init__(self, n_models: int, metric: str | RiverMetric) -> None:
+        self.custom = metric if isinstance(metric, RiverMetric) else None
+        self.metric = metric.name if isinstance(metric, RiverMetric) else metric
+        bigger_is_better = self.custom.bigger_is_better if self.custom else metric != "log_loss"
+        self.sign = -1 if bigger_is_better else 1
+        self.log = np.zeros((n_models, 0, 0), np.float32), np.zeros(0, tallies.OUTCOME)
+        self.records: list[tuple[int, int, str, float, float]] = []
+        self.points: list[list[tuple[int, float, float]]] = [[] for _ in range(n_models)]
+        self.jumped = False
+        self._scored = 1  # The first row is predicted from nothing, and not scored.
+        self._sums = np.zeros((n_models, tallies.AUC), tallies.SUMS)
+        self._pairs = np.zeros((n_models, n_models), tallies.SUMS)
+        self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
+
+    def make_room(self, n_classes: int, until: int) -> None:
+        """Make room to log these classes up to row `until`."""
+        probabilities, outcomes = self.log
+        rows = min(1 << (until - 1).bit_length(), REVIEW_EVERY)
+        if rows > len(outcomes) or n_classes > probabilities.shape[1]:
+            self.log = widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,))
+            self._sums = widen(self._sums, (0, tallies.AUC + self.log[0].shape[1]))
+
+    def score(self, n: int, classes: Sequence[Any]) -> None:
+        """Score the rows up to the nth, and close a point of the curves if n is a power of two."""
+        start, self._scored = self._scored, max(n, 1)
+        if n <= start:
+            return
+        span = 1 << ((n - 1).bit_length() - 1)
+        fade = math.exp(-(n - start) / min(max(n / 4, 16), RECENT_ROWS))
+        self._pairs.view(np.float64).reshape(-1, 4)[:] *= fade, fade * fade, fade, fade
+        before = self._sums[-1, tallies.LOG_LOSS].item()
+        pairs = self._pairs[:0] if self.custom else self._pairs
+        tallies.tally(self.log, span, start, n, self._sums, pairs, COMPILED.get(self.metric, 0))
+        if self.custom:
+            self.custom.tally(self.log, start, n, classes, self._pairs)
+        self._watch_for_jump(n - start, before, self._sums[-1, tallies.LOG_LOSS].item())
+        if n == 2 * span:
+            self._close_point(n)
+
+    def forget(self, model: int) -> None:
+        """Drop a model's recent form: it wakes, and old rows say little about it."""
+        self._pairs[model, :] = self._pairs[:, model] = 0
+
+    def recent(self) -> list[list[Estimate]]:
+        """Entry [j][k] is model j's recent loss minus model k's, and [j][j] its own."""
+        sums = self._pairs.tolist()
+        table = [[Estimate()] * len(sums) for _ in sums]
+        for j, line in enumerate(sums):
+            for k in range(j + 1):
+                if line[k][0]:
+                    value, stderr = _estimate(*line[k])
+                    table[k][j], table[j][k] = Estimate(-value, stderr), Estimate(value, stderr)
+        return table
+
+    def curve(self, model: int) -> list[Point]:
+        return list(map(Point._make, self.points[model]))
+
+    def _watch_for_jump(self, n_rows: int, before: Any, after: Any) -> None:
+        self.jumped = False
+        if n_rows < REVIEW_EVERY // 2:
+            return
+        loss, stderr = _estimate(*(b - a for a, b in zip(before, after)))
+        change = loss - self._usual_loss if self._n_levels else 0.0
+        deviation = max(math.sqrt(self._loss_variance), stderr)
+        self.jumped = self._n_levels >= 4 and change > JUMP * deviation
+        self._n_levels += 1
+        rate = 1 / min(self._n_levels, 16)
+        self._usual_loss += rate * (loss - self._usual_loss)
+        self._loss_variance += rate * (change * change - self._loss_variance)
+        if self.jumped:
+            self._pairs.view(np.float64).reshape(-1, 4)[:] *= 0.25, 0.0625, 0.25, 0.25
+
+    def _close_point(self, n: int) -> None:
+        for model, sums in enumerate(self._sums.tolist()):
+            if not sums[tallies.LOG_LOSS][0]:
+                continue
+            scores = {
+                "log_loss": _estimate(*sums[tallies.LOG_LOSS]),
+                "accuracy": _estimate(*sums[tallies.ACCURACY]),
+            }
+            if aucs := [_estimate(*one) for one in sums[tallies.AUC :] if one[0]]:
+                stderr = math.hypot(*(auc[1] for auc in aucs)) / max(len(aucs) - 1, 1)
+                scores["roc_auc"] = sum(auc[0] for auc in aucs) / len(aucs), stderr
+            if self.custom:
+                scores[self.metric] = self.custom.close_point(model)
+            self.records += [(model, n, metric, *score) for metric, score in scores.items()]
+            if self.metric in scores:
+                value, stderr = scores[self.metric]
+                self.points[model].append((n, self.sign * value, stderr))
+        self._sums[:] = 0
+
+
+def _estimate(weight: float, weight2: float, total: float, total2: float) -> tuple[float, float]:
+    """A weighted mean and its standard error. A few equal values do not make that zero."""
+    mean, rows = total / weight, weight * weight / weight2
+    variance = max(total2 / weight - mean * mean, 0.0) + 0.25 / rows
+    return mean, math.sqrt(variance / rows)

@@ -1,0 +1,99 @@
+"""Kernels that score the logged probabilities of the rows since the last review."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamsel.compiling import kernel, lean_kernel
+
+# A probability below this costs no more log loss, so that one row cannot swamp a point.
+FLOOR = 1e-3
+# Columns of a table of sums. The AUC of class c against the rest is column AUC + c.
+LOG_LOSS, ACCURACY, AUC = range(3)
+
+OUTCOME = np.dtype([("label", "i4"), ("weight", "f4")])
+# Of weights w and values x: the sums of w, w^2, w x and w x^2.
+SUMS = np.dtype([(name, "f8") for name in ("weight", "weight2", "total", "total2")])
+
+
+@kernel
+def tally(log: Any, span: int, start: int, stop: int, sums: Any, pairs: Any, metric: int) -> None:
+    """Add rows `start` to `stop` of the span that began at row `span`.
+
+    `sums` has shape (models, AUC + classes). `pairs[j, k]` sums model j's loss minus model k's
+    under `metric`, and `pairs[j, j]` its own.
+    """
+    probabilities, outcomes = log
+    losses, others = (
+        np.empty(len(probabilities)),
+        np.empty((probabilities.shape[1], len(outcomes)), np.float32),
+    )
+    _list_others(outcomes, span, stop, others)
+    for row in range(start, stop):
+        slot = row % len(outcomes)
+        label, weight = outcomes[slot].label, np.float64(outcomes[slot].weight)
+        for m in range(len(probabilities)):
+            losses[m] = math.nan
+            if math.isnan(probabilities[m, 0, slot]):
+                continue
+            log_loss = -math.log(max(probabilities[m, label, slot], FLOOR))
+            hit = _likeliest(probabilities[m], slot) == label and probabilities[m, label, slot] > 0
+            auc = _placement(probabilities[m], label, slot, others[label])
+            _add(sums[m, LOG_LOSS], weight, log_loss)
+            _add(sums[m, ACCURACY], weight, 1.0 * hit)
+            _add(sums[m, AUC + label], weight, auc)
+            losses[m] = log_loss if metric == LOG_LOSS else -hit if metric == ACCURACY else -auc
+        for j in range(len(pairs)):
+            for k in range(j + 1):
+                _add(pairs[j, k], weight, losses[j] - (losses[k] if k < j else 0.0))
+
+
+@lean_kernel
+def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
+    """For each class, the weights of the logged rows of other classes to compare it with.
+
+    They come from the span, which extends backwards while it holds one class.
+    """
+    oldest, size = max(stop - len(outcomes), 0), len(outcomes)
+    last, unlike = outcomes[(stop - 1) % size].label, stop - 1
+    while unlike > oldest and outcomes[unlike % size].label == last:
+        unlike -= 1
+    for c in range(len(others)):
+        for slot in range(size):
+            others[c, slot] = 0
+    for row in range(max(min(span, unlike), oldest), stop):
+        outcome = outcomes[row % size]
+        for c in range(len(others)):
+            others[c, row % size] = outcome.weight * (outcome.label != c)
+
+
+@lean_kernel
+def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
+    """The share of other classes' rows that got a lower probability of this row's class."""
+    own, below, total = probabilities[label, slot], np.float32(0), np.float32(0)
+    for i in range(len(others)):
+        weight = others[i] if probabilities[0, i] >= 0 else np.float32(0)
+        rival = probabilities[label, i]
+        below += (weight if rival < own else np.float32(0)) + (
+            weight if rival <= own else np.float32(0)
+        )
+        total += weight
+    return min(float(below / total) / 2, 1.0) if total else math.nan
+
+
+@lean_kernel
+def _likeliest(probabilities: Any, slot: int) -> int:
+    best = 0
+    for c in range(1, len(probabilities)):
+        best = c if probabilities[c, slot] > probabilities[best, slot] else best
+    return best
+
+
+@lean_kernel
+def _add(sums: Any, weight: float, value: float) -> None:
+    if not math.isnan(value):
+        sums.weight += weight
+        sums.weight2 += weight * weight
+        sums.total += weight * value
+        sums.total2 += weight * value * value

@@ -1,0 +1,187 @@
+"""The public estimator."""
+
+import copy
+import zlib
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from streamsel.learners import Forest, KernelRidge, Network
+from streamsel.learners.adapt import adapt
+from streamsel.learners.base import Learner
+from streamsel.policies import Blend, Policy
+from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.rows.labels import read_weights
+from streamsel.selection.candidate import Candidate, name_models
+from streamsel.selection.pending import Pending, Ticket
+from streamsel.selection.review import Handoff
+from streamsel.selection.team import Team
+from streamsel.tree import HoeffdingTreeClassifier
+
+if TYPE_CHECKING:
+    from streamsel.curves import Curves
+
+
+def default_models(seed: int | None = None) -> dict[str, Learner]:
+    """The default candidates, from early to late."""
+    seed = seed or 0
+    return {
+        "kernel": KernelRidge(forget=False),
+        "recent": Forest(n_trees=8, window=128, seed=3 * seed),
+        "forest": Forest(seed=3 * seed + 1),
+        "network": Network(seed=3 * seed + 2),
+        "tree": HoeffdingTreeClassifier(max_size=6),
+    }
+
+
+class Selector(Learner):
+    """A classifier that hands off from early learners to late ones, by their learning curves.
+
+    Every awake candidate predicts each row before it learns it. Their answers are calibrated,
+    scored and pooled; at each review the policy reads the scores and decides who stays awake.
+
+    Parameters
+    ----------
+    models
+        A dict or list of classifiers, from early to late: ours, river's or scikit-learn's. They
+        are copied with what they know, and never trained in place. None is the tuned default.
+    policy
+        `Blend()` by default; `Switch()`, `Schedule(...)` or your own.
+    metric
+        What the policy optimises: "log_loss" (the default), "accuracy", "roc_auc" or a river
+        metric.
+    classes
+        Labels that are known in advance. Others may still come.
+    nominal
+        Features whose numbers are categories. Text and bools need no declaration.
+    seed
+        For the default candidates. None is the same as 0.
+    recent_labels
+        Whether the last few labels may count as evidence, where labels come in runs.
+    max_pending
+        The most served requests that wait for a label; beyond it the oldest expires.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> model = Selector()
+    >>> score = evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy())
+    >>> round(score.get(), 1)
+    0.9
+    >>> model.handoffs[0].source
+    'kernel'
+    """
+
+    def __init__(
+        self,
+        models: Any = None,
+        policy: Policy | None = None,
+        metric: Any = None,
+        classes: Iterable[Any] | None = None,
+        nominal: Iterable[Hashable] | None = None,
+        seed: int | None = None,
+        recent_labels: bool = True,
+        max_pending: int = 100_000,
+    ) -> None:
+        super().__init__(classes, nominal)
+        if policy is not None and not isinstance(policy, Policy):
+            raise TypeError(f"policy must be a policies.Policy, such as Blend(), not {policy!r}")
+        self.models = copy.deepcopy(models)
+        self.policy, self.metric, self.seed = policy, metric, seed
+        self.recent_labels, self.max_pending = recent_labels, max_pending
+        if models is None:
+            candidates = [Candidate(*named) for named in default_models(seed).items()]
+        else:
+            given = name_models(self.models)
+            candidates = [Candidate(name, adapt(model), model) for name, model in given.items()]
+        self.reads_values = any(one.model.reads_values for one in candidates)
+        self.reads_originals = any(one.model.reads_originals for one in candidates)
+        own_policy = Blend() if policy is None else copy.deepcopy(policy)
+        self._team = Team(candidates, own_policy, metric, recent_labels)
+        self._pending = Pending(max_pending)
+
+    @property
+    def n_seen(self) -> int:
+        """The number of examples learned."""
+        return self._team.n
+
+    @property
+    def leader(self) -> str:
+        """The name of the candidate with the most weight."""
+        return self._team.reviewer.leader
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Each candidate's share of the answer at the last review; they sum to 1."""
+        return dict(self._team.reviewer.weights)
+
+    @property
+    def awake(self) -> list[str]:
+        """The candidates that are learning."""
+        return [one.name for one in self._team.candidates if one.awake]
+
+    @property
+    def handoffs(self) -> list[Handoff]:
+        """Each change of leader: `n`, `source`, `target` and `reason`."""
+        return list(map(Handoff._make, list(self._team.reviewer.handoffs)))
+
+    @property
+    def curves(self) -> "Curves":
+        """Each candidate's and the selector's scores at 2, 4, 8, ... examples.
+
+        The point at n is the test-then-train score on the examples after n / 2.
+        """
+        import pandas as pd
+
+        from streamsel.curves import Curves
+
+        with self._lock:
+            board, names = self._team.scoreboard, [*self.weights, "selector"]
+            records = sorted(board.records, key=lambda record: record[0])
+            rows = [("stream", names[model], 0, *score) for model, *score in records]
+            columns = ["dataset", "model", "run", "n", "metric", "value", "stderr"]
+            frame = pd.DataFrame(rows, columns=columns)
+            return Curves(frame, self.handoffs, board.metric, board.sign < 0)
+
+    @property
+    def pending(self) -> int:
+        """The number of served requests that wait for a label."""
+        return len(self._pending.waiting)
+
+    @property
+    def expired(self) -> int:
+        """The number of served requests that were dropped because too many waited."""
+        return self._pending.expired
+
+    def serve(self, x: Row, id: Hashable = None) -> Ticket:
+        """Predict a row and keep it until `feedback` brings its label."""
+        with self._lock:
+            proba = self.predict_proba_one(x)
+            sheet = self._team.desk.sheet.copy()
+            if id is None:
+                # A count alone would name another row after a restart from an older save.
+                row = self._scratch.buffer if self._scratch else b""
+                id = f"{self._pending.served}-{zlib.crc32(row, zlib.crc32(sheet.data)):08x}"
+            self._pending.add(id, dict(x), sheet)
+        return Ticket(id, proba, max(proba, key=proba.__getitem__, default=None))
+
+    def feedback(self, id: Hashable, y: Any, w: float = 1.0) -> None:
+        """Learn a served row. Curves and weights score the prediction that was served."""
+        weight = 1.0 if w == 1 else float(read_weights(w, 1)[0])
+        with self._lock:
+            x, sheet = self._pending.get(id)
+            if weight:
+                scratch = self._label(self._load(x), x, y, weight)
+                self._team.learn_answered(scratch.block, scratch.no_out, sheet)
+            self._pending.close(id, answered=True)
+
+    def reshape(self, schema: Schema) -> None:
+        self._team.reshape(schema)
+
+    def predict_block(self, block: Block, out: Floats) -> None:
+        self._team.predict_block(block, out)
+
+    def learn_block(self, block: Block, out: Floats) -> None:
+        self._team.learn_block(block, out)
+
+    def _learn_predicted(self, block: Block, no_out: Floats) -> None:
+        self._team.learn_answered(block, no_out)
