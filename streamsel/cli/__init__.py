@@ -1,0 +1,41 @@
+"""The `streamsel` command. Each subcommand is the `main(options)` of the module with its name."""
+
+import importlib
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from streamsel.cli.options import parser
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
+    options = parser().parse_args(arguments)
+    try:
+        command = importlib.import_module(f"streamsel.cli.{options.command}")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return command.main(options) or 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, TypeError) as error:
+        _say("error", error)
+    return 1
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _say("warning", message)
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"streamsel: {kind}:", *str(message).split(), file=sys.stderr)

@@ -1,0 +1,74 @@
+"""A file as features and labels, in batches or whole."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streamsel.cli.cells import Cells
+from streamsel.cli.columns import Columns
+from streamsel.cli.formats import Source
+from streamsel.rows import Encoder
+
+# JSON Lines has no header, so a column counts as absent only after this many rows without it.
+PATIENCE = 100_000
+
+
+class Batch(NamedTuple):
+    """Rows of a file, indexed by their number from 1. `y` holds text, or None for no label."""
+
+    X: pd.DataFrame
+    y: NDArray[Any]
+    nominal: list[str]
+
+    def take(self, rows: Any) -> "Batch":
+        """The rows at these positions, in this slice or under this mask."""
+        return Batch(self.X.iloc[rows], self.y[rows], self.nominal)
+
+
+class Reader:
+    """Iterates once over the batches of a file, or of standard input for "-".
+
+    `options` has `target` and the reading options. `known` is the encoder of a saved model.
+    """
+
+    def __init__(self, path: str, options: Namespace, known: Encoder | None = None) -> None:
+        known = known or Encoder()
+        self._drop = options.drop
+        self._columns = Columns(options, known)
+        self._cells = Cells(options, self._columns, known)
+        self.source = Source(path, options, self._columns, self._cells)
+
+    def __iter__(self) -> Iterator[Batch]:
+        columns, name, rows = self._columns, self.source.name, 0
+        for frame in self.source:
+            y = np.full(len(frame), None)
+            if columns.target and columns.target in frame.columns:
+                y = self._cells.labels(frame.pop(columns.target))
+            X = self._cells.features(frame.drop(columns=self._drop, errors="ignore"))
+            blank = pd.isna(y)
+            if blank.any():
+                blank &= X.isna().all(axis=1).to_numpy()
+                X, y = X[~blank], y[~blank]
+            X = X.rename(columns=columns.features)
+            X.index = pd.RangeIndex(rows + 1, rows + 1 + len(X))
+            rows += len(X)
+            if rows > PATIENCE:
+                columns.check(name)
+            if len(X):
+                yield Batch(X, y, sorted(columns.nominal))
+        if not rows:
+            raise ValueError(f"{name} has no rows")
+        columns.check(name)
+        if unseen := columns.unseen_features():
+            warnings.warn(f"{name} lacks the model's {', '.join(unseen)}", stacklevel=1)
+
+    def whole(self) -> Batch:
+        """All rows at once."""
+        batches = list(self)
+        X = pd.concat([batch.X for batch in batches])
+        return Batch(X, np.concatenate([batch.y for batch in batches]), batches[0].nominal)
