@@ -4,13 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamsel import learners, policies
+    from streamsel import learners, policies, protocols
+    from streamsel.curves.study import learning_curves
+    from streamsel.curves.table import Curves
     from streamsel.selector import Selector
 
-__all__ = ["Selector", "learners", "policies"]
+__all__ = ["Curves", "Selector", "learners", "learning_curves", "policies", "protocols"]
 
 # Names load on first use, so that the command line and small programs start fast.
-_HOMES: dict[str, str] = {"Selector": "streamsel.selector"}
+_HOMES: dict[str, str] = {
+    "Curves": "streamsel.curves.table",
+    "Selector": "streamsel.selector",
+    "learning_curves": "streamsel.curves.study",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from streamsel.curves.metrics import Metric
+from streamsel.curves.metrics import UNDEFINED, Metric
 from streamsel.rows import Floats, Integers
 
 # Runs that share a test fold err together, so they count as one. With fewer folds than this,
@@ -50,7 +50,7 @@ class Grid:
         values[model, run, size] = frame["value"]
         failed = np.zeros(values.shape, bool)
         if "failure" in frame:
-            failed[model, run, size] = frame["failure"].notna()
+            failed[model, run, size] = frame["failure"].notna() & (frame["failure"] != UNDEFINED)
         folds = np.arange(len(runs))
         if "fold" in frame and frame["fold"].nunique() >= FEWEST_FOLDS:
             folds[run] = pd.factorize(frame["fold"], use_na_sentinel=False)[0]

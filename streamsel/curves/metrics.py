@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+# The reason for a missing score that is no fault of the model.
+UNDEFINED = "the test rows hold one class, so they have no AUC"
+
 
 @dataclass(frozen=True)
 class Metric:

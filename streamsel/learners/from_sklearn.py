@@ -58,12 +58,20 @@ class FromSklearn(Refitted):
     streaming
         Predict the class frequencies while there are too few rows to fit, and round off what
         depends on the size of a block. Otherwise errors and probabilities pass as they are.
+
+    Attributes
+    ----------
+    takes_frames
+        `refit` and `predict_block` also take the user's frame or array as `Block.originals`.
     """
+
+    takes_frames = True
 
     def __init__(self, estimator: Any, one_hot: bool = False, streaming: bool = True) -> None:
         self.estimator = clone(estimator, safe=False)
         self.streaming = streaming
-        self.reads_values = one_hot or not has_pipeline(estimator)
+        frozen = hasattr(self.estimator, "classes_")
+        self.reads_values = one_hot or not (has_pipeline(estimator) or frozen)
         self.reads_originals = not self.reads_values
 
     def fit(self, block: Block, schema: Schema) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from streamsel.rows import Block, Floats, Integers, Schema
+from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.rows.values import is_missing
 
 # Columns per category feature: more keep rarer categories, and cost more on a column of ids.
@@ -53,6 +53,12 @@ class OneHot:
             start += len(codes)
         return inputs
 
+    def dicts(self, block: Block, features: tuple[Hashable, ...]) -> list[Row]:
+        """The same inputs as dicts, whose keys mean the same in every `OneHot` of one schema."""
+        names = [features[column] for column in self.numeric]
+        names += [f"{features[j]}={code}" for j, codes in self.categories.items() for code in codes]
+        return [dict(zip(names, row)) for row in self(block).tolist()]
+
     def misses(self, newer: "OneHot", block: Block, share: float) -> bool:
         """Whether `newer` has an input that this lacks, in at least this share of the rows."""
         added = np.setdiff1d(newer.numeric, self.numeric)
@@ -78,16 +84,14 @@ class Columns:
     @classmethod
     def of(cls, block: Block) -> "Columns":
         """The features of these rows, in the user's order."""
-        rows: Any = block.originals
-        if isinstance(rows, pd.DataFrame):
-            return cls(list(rows))
+        rows = block.originals if isinstance(block.originals, list) else []
         return cls(list(dict.fromkeys(name for row in rows for name in row)))
 
-    def __call__(self, block: Block, gaps: Any = object) -> pd.DataFrame:
+    def __call__(self, block: Block, gaps: Any = object) -> Any:
         """`gaps` is the dtype of a column with no value. Objects pass as numbers and as text."""
-        rows: Any = block.originals
-        if isinstance(rows, pd.DataFrame):  # An offline study keeps the user's dtypes.
-            return rows if list(rows) == self.names else rows.reindex(columns=self.names)
+        rows = block.originals
+        if not isinstance(rows, list):
+            return rows  # See `FromSklearn.takes_frames`.
         columns: dict[Hashable, Any] = {}
         for name in self.names:
             cells = [np.nan if is_missing(cell := row.get(name)) else cell for row in rows]

@@ -1,0 +1,102 @@
+"""Untrained, seeded copies of a study's models."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from streamsel.learners.adapt import adapt
+from streamsel.learners.base import BlockModel
+
+SEEDS = ("seed", "random_state")
+SIGNS = ("clone", "get_params", "get_n_splits")
+# Steps that address the user's columns, and so would misread one-hot ones.
+PICKERS = {"ColumnTransformer", "Discard", "FrozenEstimator", "FuncTransformer", "Select"}
+
+
+def name_models(models: Any) -> dict[Any, Any]:
+    """A dict of models from a dict, a list or one model."""
+    if isinstance(models, Mapping):
+        named = dict(models)
+    else:
+        named = {}
+        for model in models if isinstance(models, list | tuple) else [models]:
+            name, copies = type(model).__name__, 1
+            while name in named:
+                copies += 1
+                name = f"{type(model).__name__} {copies}"
+            named[name] = model
+    if not named:
+        raise ValueError("there are no models")
+    return named
+
+
+class Template:
+    """Makes copies of a model that have learned nothing: what it knows may be the test rows.
+
+    A seed that the user left open is filled in, or else no study could be repeated.
+
+    Attributes
+    ----------
+    could_use_one_hot
+        It is given the user's own values, and one-hot ones would mean the same to it.
+    """
+
+    def __init__(self, model: Any) -> None:
+        adapt(model)  # Refuses what is no classifier.
+        self._model = copy.deepcopy(_clone(model))
+        parts = list(_parts(self._model, set()))
+        self._open_seeds = [
+            (p, name) for p in parts for name in SEEDS if vars(p).get(name, 0) is None
+        ]
+        picks = any(type(part).__name__ in PICKERS for part in parts)
+        self.could_use_one_hot = not (
+            picks or isinstance(model, BlockModel) or self.make(0).reads_values
+        )
+
+    def settings(self, seed: int) -> Any:
+        """A copy of the user's model."""
+        model = self._model
+        if self._open_seeds:
+            model, seeds = copy.deepcopy((model, self._open_seeds))
+            for owner, name in seeds:
+                setattr(owner, name, seed)
+        return _clone(model)
+
+    def make(self, seed: int, one_hot: bool = False) -> BlockModel:
+        """The same as a `BlockModel`. `one_hot` is passed on to a scikit-learn pipeline."""
+        model = self.settings(seed)
+        if isinstance(model, BlockModel):
+            return model
+        if not _is_sklearn(model):
+            return adapt(model)
+        from streamsel.learners.from_sklearn import FromSklearn
+
+        return FromSklearn(model, one_hot, streaming=False)
+
+
+def _is_sklearn(model: Any) -> bool:
+    return not isinstance(model, BlockModel) and not hasattr(model, "learn_one")
+
+
+def _clone(model: Any) -> Any:
+    if _is_sklearn(model):
+        from sklearn.base import clone
+
+        return clone(model, safe=False)
+    return model.clone() if hasattr(model, "clone") else copy.deepcopy(model)
+
+
+def _parts(part: Any, visited: set[int]) -> Iterator[Any]:
+    """A model, and the models and splitters inside it."""
+    if id(part) in visited or isinstance(part, type):
+        return
+    visited.add(id(part))
+    if isinstance(part, dict | list | tuple):
+        inner = part.values() if isinstance(part, dict) else part
+    elif hasattr(part, "__dict__") and any(hasattr(type(part), sign) for sign in SIGNS):
+        yield part
+        inner = vars(part).values()
+    else:
+        return
+    for child in inner:
+        yield from _parts(child, visited)

@@ -1,0 +1,211 @@
+"""`learning_curves`: every model on every draw of every table, in parallel and resumable."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from streamsel.curves.cache import Cache, fingerprint
+from streamsel.curves.data import Dataset, Encoded, read_datasets
+from streamsel.curves.metrics import METRICS, UNDEFINED
+from streamsel.curves.models import Template, name_models
+from streamsel.curves.table import Curves
+from streamsel.curves.trial import run_trial
+from streamsel.protocols import PowersOfTwo, Protocol
+
+# Tasks per model and table: more share out evenly and lose less when interrupted, and each costs
+# a copy of the table to a worker.
+TASKS = 20
+
+
+def learning_curves(
+    models: Any,
+    X: Any,
+    y: Any = None,
+    protocol: Protocol | None = None,
+    metric: str | list[str] = "roc_auc",
+    n_jobs: int | None = None,
+    seed: int = 0,
+    nominal: Any = None,
+    cache: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Curves:
+    """Score each model after it has learned more and more rows of a labelled table.
+
+    Parameters
+    ----------
+    models
+        A dict or list of classifiers, or one: streamsel's, river's or scikit-learn's. Each draw
+        starts from an untrained copy.
+    X
+        A pandas or Polars frame, an array or a list of rows. For several data sets, a dict of
+        them or of (X, y) pairs.
+    y
+        The labels, or the name of their column. For several data sets, it may be a dict.
+    protocol
+        One of `streamsel.protocols`. By default, `PowersOfTwo(folds=10, draws=10)`.
+    metric
+        "roc_auc", "accuracy", "balanced_accuracy", "f1_macro" or "log_loss"; or a list of them,
+        the main one first.
+    n_jobs
+        The number of workers, as in joblib. The results do not depend on it.
+    seed
+        Decides the draws, and seeds the models that have no seed.
+    nominal
+        Columns whose numbers are categories; for several data sets, it may be a dict. Text and
+        the category dtype need no declaration.
+    cache
+        A folder for finished work, from which the same study resumes.
+    progress
+        Show a progress bar once the study has taken a second.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_wine(return_X_y=True)
+    >>> curves = learning_curves({"bayes": GaussianNB()}, X, y, PowersOfTwo(folds=5, draws=2))
+    >>> print(f"{curves.summary().loc['bayes', 'final']:.2f}")
+    1.00
+    """
+    metrics = list(dict.fromkeys(metric)) if isinstance(metric, list | tuple) else [metric]
+    if not metrics or not all(name in list(METRICS) for name in metrics):
+        raise ValueError(f"metric must be one of {list(METRICS)} or a list of them, not {metric!r}")
+    protocol = PowersOfTwo() if protocol is None else protocol
+    if not isinstance(protocol, Protocol):
+        raise TypeError(f"protocol must be like protocols.PowersOfTwo(), not {protocol!r}")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"seed must be a whole number that is not negative, not {seed!r}")
+    templates = {name: Template(model) for name, model in name_models(models).items()}
+    datasets = read_datasets(X, y, nominal)
+    tasks = list(_plan(templates, datasets, protocol, metrics, int(seed), cache is not None))
+    outcomes = _execute(tasks, n_jobs, None if cache is None else Cache(cache), progress)
+    curves = Curves(_tabulate(tasks, outcomes, metrics))
+    _warn(curves, tasks, outcomes)
+    return curves
+
+
+class _Outcome(NamedTuple):
+    """A row of (run, fold, n, failure, *scores) for each point, and a model's first warning."""
+
+    rows: list[Any]
+    warning: str | None
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Some draws of one table for one model."""
+
+    dataset: Any
+    model: Any
+    data: Dataset
+    template: Template
+    protocol: Protocol
+    draws: range
+    metrics: list[str]
+    seed: int
+    key: str
+
+    def run(self) -> _Outcome:
+        sizes, rows = self.protocol.sizes(len(self.data.labels)), []
+        draws = self.protocol.generate(self.data.labels, self.seed, self.draws)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            warnings.simplefilter("ignore", RuntimeWarning)  # A NaN that matters is a failure.
+            for number, draw in zip(self.draws, draws):
+                seed = (self.seed * len(self.protocol) + number) % 2**31
+                points = run_trial(self.template, self.data, draw, sizes, self.metrics, seed)
+                for size, (scores, failure) in zip(sizes, points):
+                    rows.append((draw.run, draw.fold, size, failure, *scores))
+        return _Outcome(rows, str(caught[0].message) if caught else None)
+
+
+def _plan(
+    templates: dict[Any, Template],
+    datasets: dict[Any, Dataset],
+    protocol: Protocol,
+    metrics: list[str],
+    seed: int,
+    keyed: bool,
+) -> Iterator[_Task]:
+    step = max(1, len(protocol) // TASKS)
+    for dataset, table in datasets.items():
+        protocol.sizes(len(table.labels))  # Refuses a table that is too small.
+        encodings: dict[frozenset[Any], Encoded] = {}
+        for model, template in templates.items():
+            sample = template.make(0)
+            nominal = frozenset([*table.nominal, *(getattr(sample, "nominal", None) or ())])
+            if nominal not in encodings:
+                encodings[nominal] = Encoded.read(table.X, nominal)
+            X = table.X if sample.reads_originals else None
+            data = replace(table, X=X, encoded=encodings[nominal])
+            key = fingerprint(data, template.settings(0), protocol, metrics, seed) if keyed else ""
+            for start in range(0, len(protocol), step):
+                draws = range(start, min(start + step, len(protocol)))
+                yield _Task(
+                    dataset, model, data, template, protocol, draws, metrics, seed, f"{key}-{start}"
+                )
+
+
+def _execute(
+    tasks: list[_Task], n_jobs: int | None, cache: Cache | None, progress: bool
+) -> list[_Outcome]:
+    stored = [cache.load(task.key) if cache else None for task in tasks]
+    outcomes = {k: _Outcome(*found) for k, found in enumerate(stored) if found}
+    bar = tqdm(
+        total=sum(len(task.draws) for task in tasks),
+        initial=sum(len(tasks[k].draws) for k in outcomes),
+        desc="learning curves",
+        unit="draw",
+        delay=1,
+        leave=False,
+        disable=not progress,
+    )
+    jobs = [joblib.delayed(_run)(k, task) for k, task in enumerate(tasks) if k not in outcomes]
+    # Tasks in threads would leave each other's warning filters behind.
+    with bar, warnings.catch_warnings():
+        for k, outcome in joblib.Parallel(n_jobs, return_as="generator_unordered")(jobs):
+            outcomes[k] = outcome
+            if cache and any(failure is None for _, _, _, failure, *_ in outcome.rows):
+                cache.store(tasks[k].key, outcome)
+            bar.update(len(tasks[k].draws))
+    return [outcomes[k] for k in range(len(tasks))]
+
+
+def _run(position: int, task: _Task) -> tuple[int, _Outcome]:
+    return position, task.run()
+
+
+def _tabulate(tasks: list[_Task], outcomes: list[_Outcome], metrics: list[str]) -> pd.DataFrame:
+    """The tidy table. A run of several draws has their mean, and fails if one of them does."""
+    keys = ["dataset", "model", "run", "fold", "n"]
+    rows = [(t.dataset, t.model, *row) for t, done in zip(tasks, outcomes) for row in done.rows]
+    wide = pd.DataFrame(rows, columns=[*keys, "failure", *metrics])
+    wide["failure"] = wide["failure"].mask(wide["failure"] == UNDEFINED)
+    if wide.duplicated(keys).any():
+        rules = {"failure": "first"} | dict.fromkeys(metrics, "mean")
+        wide = wide.groupby(keys, sort=False, as_index=False).agg(rules)
+    frame = wide.melt([*keys, "failure"], metrics, "metric", "value")
+    failed = frame["failure"].notna()
+    if not failed.any() and frame["value"].notna().all():
+        return frame.drop(columns="failure")
+    failure = frame["failure"].astype("str").mask(~failed & frame["value"].isna(), UNDEFINED)
+    return frame.assign(value=frame["value"].mask(failed), failure=failure)
+
+
+def _warn(curves: Curves, tasks: list[_Task], outcomes: list[_Outcome]) -> None:
+    for model, failures in curves.failures.groupby("model", sort=False):
+        first = failures.iloc[0]
+        warnings.warn(
+            f"{model} has no score at {len(failures):,} points, which `failures` lists. "
+            f"The first, at n = {first['n']:,}: {first['reason']}",
+            stacklevel=3,
+        )
+    said = {task.model: done.warning for task, done in zip(tasks, outcomes) if done.warning}
+    for model, message in said.items():
+        warnings.warn(f"{model} warned: {message}", stacklevel=3)

@@ -1,0 +1,142 @@
+"""One model on one draw: its score at every size, or why there is none."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsel.curves.data import Dataset
+from streamsel.curves.metrics import UNDEFINED
+from streamsel.curves.models import Template
+from streamsel.curves.scores import Truth
+from streamsel.learners.base import BlockModel
+from streamsel.learners.from_river import FromRiver
+from streamsel.learners.refitted import Refitted
+from streamsel.learners.sklearn_inputs import OneHot
+from streamsel.protocols import Draw
+from streamsel.rows import Block, Floats, Schema
+
+LONGEST_REASON = 300
+
+
+class Point(NamedTuple):
+    """One score per metric, and the reason if any is NaN."""
+
+    scores: list[float]
+    failure: str | None = None
+
+
+def run_trial(
+    template: Template, data: Dataset, draw: Draw, sizes: list[int], metrics: list[str], seed: int
+) -> list[Point]:
+    """Another library's model gets the user's values, or one-hot ones if it cannot take those."""
+    points = _Trial(template, data, draw, seed, one_hot=False).run(sizes, metrics)
+    if points[-1].failure not in (None, UNDEFINED) and template.could_use_one_hot:
+        encoded = _Trial(template, data, draw, seed, one_hot=True).run(sizes, metrics)
+        return min(points, encoded, key=lambda found: sum(bool(p.failure) for p in found))
+    return points
+
+
+class _Trial:
+    """Feeds a model as a stream would: it hears of a class at the first row of that class."""
+
+    def __init__(
+        self, template: Template, data: Dataset, draw: Draw, seed: int, one_hot: bool
+    ) -> None:
+        self._template, self._data, self._draw = template, data, draw
+        self._seed, self._one_hot = seed, one_hot
+        self._restart()
+        model = self._model
+        self._truth = data.labels[draw.rows]
+        self._order_classes(getattr(model, "classes", None) or ())
+        self._values = np.empty((len(draw.rows), 0))
+        self._features: tuple[Any, ...] = ()
+        self._levels = np.zeros(0, np.int64)
+        if model.reads_values or one_hot:
+            assert data.encoded is not None
+            self._values = data.encoded.take(draw.rows)
+            self._features, self._levels = data.encoded.features, data.encoded.levels
+        self._weights = np.ones(len(draw.rows))
+        self._originals: Any = None
+        if model.reads_originals and not one_hot:
+            takes_frames = getattr(model, "takes_frames", False)
+            self._originals = data.original(draw.rows) if takes_frames else data.dicts(draw.rows)
+
+    def run(self, sizes: list[int], metrics: list[str]) -> list[Point]:
+        points, scored, n_classes = [], None, len(self._data.classes)
+        for size, test in zip(sizes, self._draw.tests):
+            if test != scored:
+                truth, scored = Truth(self._truth[test], n_classes), test
+            try:
+                probabilities = self._learn_and_predict(size, test)
+            except Exception as error:
+                self._restart()
+                if np.ptp(self._truth[:size]):
+                    points.append(Point([np.nan] * len(metrics), _reason(error)))
+                    continue
+                probabilities = np.full((len(truth.labels), n_classes), 1 / n_classes)
+            scores = [getattr(truth, metric)(probabilities) for metric in metrics]
+            points.append(Point(scores, UNDEFINED if np.isnan(sum(scores)) else None))
+        return points
+
+    def _restart(self) -> None:
+        self._model: BlockModel = self._template.make(self._seed, self._one_hot)
+        self._learned = 0
+        self._schema: Schema | None = None
+
+    def _order_classes(self, declared: Sequence[Any]) -> None:
+        """Number the classes for the model: those it declared, then in order of appearance."""
+        firsts = np.full(len(self._data.classes), len(self._truth))
+        np.minimum.at(firsts, self._truth, np.arange(len(self._truth)))
+        arrivals = dict.fromkeys(declared, 0)
+        for k in np.argsort(firsts).tolist():
+            arrivals.setdefault(self._data.classes[k], int(firsts[k]))
+        self._classes, self._arrivals = tuple(arrivals), list(arrivals.values())
+        index = {label: k for k, label in enumerate(arrivals)}
+        self._index = np.array([index[label] for label in self._data.classes])
+        self._labels = self._index[self._truth]
+
+    def _learn_and_predict(self, size: int, test: slice) -> Floats:
+        model = self._model
+        if self._one_hot and isinstance(model, FromRiver):
+            seen = Block(self._values[:size], self._labels[:size], self._weights[:size])
+            self._coder = OneHot(seen, Schema(self._features, self._levels, self._classes))
+        if isinstance(model, Refitted):
+            n_known = self._announce(size)
+            model.refit(self._block(slice(size)))
+        else:
+            cuts = sorted({row for row in self._arrivals if self._learned < row < size})
+            for start, stop in zip([self._learned, *cuts], [*cuts, size]):
+                n_known = self._announce(stop)
+                model.learn_block(self._block(slice(start, stop)), np.empty((0, n_known)))
+            self._learned = size
+        block = self._block(test)
+        block.labels = np.zeros(len(block), np.int64)
+        out = np.empty((len(block), n_known))
+        model.predict_block(block, out)
+        if not np.isfinite(out.sum()):
+            raise ValueError("it predicted NaN")
+        probabilities = out.take(self._index, axis=1, mode="clip")
+        if n_known < len(self._classes):
+            probabilities[:, self._index >= n_known] = 0
+        return probabilities
+
+    def _announce(self, stop: int) -> int:
+        """Tell the model of the classes in the rows before `stop`, and return their number."""
+        n_known = sum(row < stop for row in self._arrivals)
+        if self._schema is None or len(self._schema.classes) < n_known:
+            self._schema = Schema(self._features, self._levels, self._classes[:n_known])
+            self._model.reshape(self._schema)
+        return n_known
+
+    def _block(self, rows: slice) -> Block:
+        block = Block(self._values[rows], self._labels[rows], self._weights[rows])
+        if self._originals is not None:
+            block.originals = self._originals[rows]
+        elif self._model.reads_originals:
+            block.originals = self._coder.dicts(block, self._features)
+        return block
+
+
+def _reason(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:LONGEST_REASON]
