@@ -1,0 +1,116 @@
+"""The time of `learning_curves` beside scikit-learn's `learning_curve`, and how it scales."""
+
+import time
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import learning_curve
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks import datasets
+from streamsel import learning_curves
+from streamsel.learners import VFI, NaiveBayes
+from streamsel.protocols import PowersOfTwo
+
+SHAPES = {
+    "100 rows": {"rows": 100},
+    "10,000 rows": {},
+    "100,000 rows": {"rows": 100_000},
+    "1,000,000 rows": {"rows": 1_000_000},
+    "5 features": {"features": 5},
+    "100 features": {"features": 100},
+    "1,000 features": {"features": 1000},
+    "10 classes": {"classes": 10},
+    "100 classes": {"classes": 100},
+    "all categories": {"kind": "categories"},
+    "half missing": {"kind": "missing"},
+    "an id column": {"kind": "id"},
+}
+
+
+def synthetic(name, rows=10_000, features=10, classes=2, kind=None) -> datasets.Dataset:
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=rows)
+    X = pd.DataFrame(rng.normal(size=(rows, features)) + rng.normal(size=(classes, features))[y])
+    X = X.rename(columns="x{}".format)
+    if kind == "categories":
+        X = X.round().map("c{}".format)
+    elif kind == "missing":
+        X = X.mask(rng.random(X.shape) < 0.5)
+    elif kind == "id":
+        X["id"] = [f"id{i}" for i in range(rows)]
+    return datasets.Dataset(name, X, pd.Series(y), [])
+
+
+def ours(model, data, protocol, n_jobs=None) -> float:
+    start = time.perf_counter()
+    learning_curves(
+        [model], data.X, data.y, protocol, n_jobs=n_jobs, nominal=data.nominal, progress=False
+    )
+    return time.perf_counter() - start
+
+
+def theirs(estimator, data, protocol) -> float:
+    """On the same draws and sizes. Its input is prepared beforehand, and that is not timed."""
+    X = pd.get_dummies(data.X.drop(columns="id", errors="ignore")).astype(float)
+    X, y = X.fillna(X.median()).to_numpy(), pd.factorize(data.y, sort=True)[0]
+    sizes = protocol.sizes(len(y))
+    draws = protocol.generate(y, 0, range(len(protocol)))
+    splits = [(draw.rows[: sizes[-1]], draw.rows[draw.tests[0]]) for draw in draws]
+    # Its AUC refuses a draw that lacks a class, so many classes are scored by accuracy.
+    scoring = "roc_auc" if y.max() == 1 else "accuracy"
+    start = time.perf_counter()
+    learning_curve(estimator, X, y, train_sizes=sizes, cv=splits, scoring=scoring)
+    return time.perf_counter() - start
+
+
+def compare(tables, protocol, estimators) -> None:
+    """Print how many times as fast we are. VFI and naive Bayes are set beside GaussianNB."""
+    pairs = {"VFI": (VFI(), "GaussianNB"), "NaiveBayes": (NaiveBayes(), "GaussianNB")}
+    pairs |= {name: (estimator, name) for name, estimator in estimators.items()}
+    rows = {}
+    for data in tables:
+        peers = {name: theirs(estimator, data, protocol) for name, estimator in estimators.items()}
+        rows[data.name] = {
+            name: (peers[peer], ours(model, data, protocol))
+            for name, (model, peer) in pairs.items()
+        }
+        ratios = [f"{name} {a / b:.1f}x ({b:.3f} s)" for name, (a, b) in rows[data.name].items()]
+        print(f"{data.name:16}", *ratios, sep="  ", flush=True)
+    for name in pairs:
+        peer, own = np.array([row[name] for row in rows.values()]).T
+        print(f"{name}: {peer.sum() / own.sum():.1f}x in all, {min(peer / own):.1f}x at worst")
+
+
+def main() -> None:
+    options = datasets.parser(__doc__)
+    options.add_argument("part", choices=["paper", "estimators", "shapes", "workers"])
+    options.add_argument("--only", nargs="+", help="data sets or shapes")
+    arguments = options.parse_args()
+    warnings.simplefilter("ignore")
+    bayes = {"GaussianNB": GaussianNB()}
+    warm = synthetic("warm-up", 600, kind="id")
+    for model in (VFI(), NaiveBayes(), GaussianNB()):
+        ours(model, warm, PowersOfTwo(2, 1))
+    theirs(GaussianNB(), warm, PowersOfTwo(2, 1))
+    if arguments.part == "paper":
+        compare(datasets.load("paper17", arguments.data, arguments.only), PowersOfTwo(10, 2), bayes)
+    elif arguments.part == "estimators":
+        others = {"logistic": LogisticRegression(), "tree": DecisionTreeClassifier(random_state=0)}
+        tables = datasets.load("paper17", arguments.data, ["crx", "sonar", "mushroom", "spam"])
+        compare(tables, PowersOfTwo(10, 1), bayes | others)
+    elif arguments.part == "shapes":
+        tables = (synthetic(name, **SHAPES[name]) for name in arguments.only or SHAPES)
+        compare(tables, PowersOfTwo(5, 1), bayes)
+    else:
+        (adult,) = datasets.load("paper17", arguments.data, ["adult"])
+        study = DecisionTreeClassifier(), adult, PowersOfTwo()
+        one, two = ours(*study, n_jobs=1), ours(*study, n_jobs=2)
+        print(f"1 worker {one:.1f} s, 2 workers {two:.1f} s with their start: {one / two:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
