@@ -26,7 +26,7 @@ def default_models(seed: int | None = None) -> dict[str, Learner]:
     seed = seed or 0
     return {
         "kernel": KernelRidge(forget=False),
-        "recent": Forest(n_trees=8, window=128, seed=3 * seed),
+        "recent": Forest(n_trees=8, window=64, seed=3 * seed),
         "forest": Forest(seed=3 * seed + 1),
         "network": Network(seed=3 * seed + 2),
         "tree": HoeffdingTreeClassifier(max_size=6),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, below, new_state, softmax, uniform
 from streamsel.learners.scaling import (
@@ -24,21 +24,21 @@ from streamsel.rows.encoder import OWN_CODES
 # Units per hidden layer. More fit many classes better; time grows with the square.
 UNITS = 64
 # Earlier rows trained on beside each new one: more need fewer labels, and more time.
-REPLAYS = 3
+REPLAYS = 2
 WINDOW = 4096
 # The step size halves at three times this age: sooner is more precise, later adapts faster.
 SETTLING_AGE = 2000
 MAX_AGE = 1_000_000
-INPUT_STEP, UPPER_STEP = 0.6, 1.0
+INPUT_STEP, UPPER_STEP = 0.5, 1.4
 # Errors in a probability smaller than this are not worth a backward pass.
-NEGLIGIBLE = 0.002
+NEGLIGIBLE = 0.001
 RESCALE_EVERY = 512
 
 # `age` counts the rows since the stream last seemed to change.
 STATE = np.dtype([*PROGRESS, ("age", "f8"), ("fast_loss", "f8"), ("slow_loss", "f8")], align=True)
 # A number has two inputs from `first`: its value, and "is missing". A category has one per code.
 COLUMN = np.dtype([*SCALE, ("first", "i8")], align=True)
-SIGNAL = np.dtype([("input", "i4"), ("level", "f4")])
+SIGNAL = np.dtype([("input", "u4"), ("level", "f4")])
 # Lines of the work array. The top layer is the first plus the second.
 FIRST, SECOND, TOP, BLAME = range(4)
 ZERO = np.float32(0)
@@ -114,40 +114,49 @@ def _count_inputs(columns: Any) -> Any:
 
 @kernel
 def _predict(values: Any, out: Any, layers: Any) -> None:
-    signals, work = np.empty(values.shape[1] + 1, SIGNAL), np.empty((4, UNITS), np.float32)
+    work = np.empty((4, UNITS), np.float32), np.empty(UNITS + values.shape[1] + 1, SIGNAL)
     for i in range(len(values)):
-        _forward(layers, signals[: _read(layers[0], values[i], signals)], work, out[i])
+        _forward(layers, work, values[i], out[i])
 
 
 @kernel
 def _learn(
     values: Any, labels: Any, weights: Any, out: Any, states: Any, rows: Any, layers: Any
 ) -> None:
-    signals, work = np.empty(values.shape[1] + 1, SIGNAL), np.empty((4, UNITS), np.float32)
-    state, errors, ranked = states[0], np.empty(out.shape[1]), np.empty(SCALING_ROWS)
-    for i in range(len(values)):
-        read = signals[: _read(layers[0], values[i], signals)]
-        _forward(layers, read, work, errors)
-        if len(out):
-            for k in range(len(errors)):
-                out[i, k] = errors[k]
-        slot = state.seen % WINDOW
-        keep(state, rows, slot, values[i], labels[i], weights[i])
-        _watch_for_change(state, errors[labels[i]])
-        _backward(state, layers, read, work, errors, labels[i], rows[2][slot])
-        if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 0:
-            _rescale(state, rows[0], layers[0], ranked)
-        _replay(state, rows, layers, signals, work, errors)
+    work = np.empty((4, UNITS), np.float32), np.empty(UNITS + values.shape[1] + 1, SIGNAL)
+    spare = np.empty(out.shape[1] + SCALING_ROWS)
+    _train(values, labels, weights, out, states[0], rows, layers, work, spare)
 
 
 @lean_kernel
-def _replay(state: Any, rows: Any, layers: Any, signals: Any, work: Any, errors: Any) -> None:
-    values, labels, weights = rows
-    for _ in range(REPLAYS):
-        slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
-        read = signals[: _read(layers[0], values[slot], signals)]
-        _forward(layers, read, work, errors)
-        _backward(state, layers, read, work, errors, int(labels[slot]), weights[slot])
+def _train(
+    values: Any,
+    labels: Any,
+    weights: Any,
+    out: Any,
+    state: Any,
+    rows: Any,
+    layers: Any,
+    work: Any,
+    spare: Any,
+) -> None:
+    errors, ranked = spare[: out.shape[1]], spare[out.shape[1] :]
+    for i in range(len(values)):
+        slot = state.seen % WINDOW
+        keep(state, rows, slot, values[i], labels[i], weights[i])
+        for replay in range(1 + REPLAYS):
+            counts = _forward(layers, work, rows[0][slot], errors)
+            if not replay:
+                _watch_for_change(state, errors[labels[i]])
+                for k in range(len(errors) if len(out) else 0):
+                    out[i, k] = errors[k]
+                if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 0:
+                    _rescale(state, rows[0], layers[0], ranked)
+            errors[rows[1][slot]] -= 1
+            if errors[rows[1][slot]] < -NEGLIGIBLE:
+                step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
+                _backward(state, layers, work, counts, errors, step)
+            slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
 
 
 @lean_kernel
@@ -173,7 +182,7 @@ def _rescale(state: Any, values: Any, columns: Any, ranked: Any) -> None:
                 column.centre, column.gain = centre, gain
 
 
-@lean_kernel
+@inlined
 def _read(columns: Any, row: Any, signals: Any) -> int:
     """List the inputs that a row switches on, and return how many."""
     signals[0].input, signals[0].level = 0, 1
@@ -193,59 +202,77 @@ def _read(columns: Any, row: Any, signals: Any) -> int:
 
 
 @lean_kernel
-def _forward(layers: Any, signals: Any, work: Any, out: Any) -> None:
-    _, inputs, middle, outputs = layers
+def _forward(layers: Any, work: Any, row: Any, out: Any) -> tuple[int, int]:
+    """Fill `out`, list the inputs and then the first-layer units that are on, and count them."""
+    columns, inputs, middle, outputs = layers
+    units, signals = work
+    n_inputs = _read(columns, row, signals)
+    _accumulate(units[FIRST], inputs, signals[:n_inputs])
+    units[FIRST, 0] = 1
+    stop = n_inputs
     for h in range(UNITS):
-        work[FIRST, h], work[SECOND, h] = 0, 0
-    for signal in signals:
-        _add(work[FIRST], signal.level, inputs[signal.input])
-    work[FIRST, 0] = 1
-    for h in range(UNITS):
-        if work[FIRST, h] > 0:
-            _add(work[SECOND], work[FIRST, h], middle[h])
-    for h in range(UNITS):
-        work[TOP, h] = max(work[FIRST, h], ZERO) + max(work[SECOND, h], ZERO)
-    work[TOP, 0] = 1
+        signals[stop].input, signals[stop].level = h, units[FIRST, h]
+        stop += units[FIRST, h] > 0
+    _accumulate(units[SECOND], middle, signals[n_inputs:stop])
+    for h in range(units.shape[1]):
+        units[TOP, h] = max(units[FIRST, h], ZERO) + max(units[SECOND, h], ZERO)
+    units[TOP, 0] = 1
     for k in range(len(out)):
-        out[k] = _dot(work[TOP], outputs[k])
+        out[k] = _dot(units[TOP], outputs[k])
     softmax(out, len(out))
+    return n_inputs, stop
 
 
-@lean_kernel
+@inlined
 def _backward(
-    state: Any, layers: Any, signals: Any, work: Any, errors: Any, label: int, weight: float
+    state: Any, layers: Any, work: Any, counts: tuple[int, int], errors: Any, step: float
 ) -> None:
     """One step, divided in each layer by the size of its input, so that no row is too loud."""
     _, inputs, middle, outputs = layers
-    errors[label] -= 1
-    if errors[label] > -NEGLIGIBLE:
-        return
-    step = min(weight, 8) / math.sqrt(1 + state.age / SETTLING_AGE)
-    upper = np.float32(UPPER_STEP * step / (4 + _dot(work[TOP], work[TOP])))
-    blame = work[BLAME]
+    units, signals = work
+    top, second, blame = units[TOP], units[SECOND], units[BLAME]
+    upper = np.float32(-UPPER_STEP * step / (4 + _dot(top, top)))
     for h in range(UNITS):
         blame[h] = 0
     for k in range(len(errors)):
-        if abs(errors[k]) > NEGLIGIBLE:
-            _add(blame, np.float32(errors[k]), outputs[k])
-            _add(outputs[k], -upper * np.float32(errors[k]), work[TOP])
-    for h in range(UNITS):
-        work[SECOND, h] = blame[h] if work[SECOND, h] > 0 else ZERO
-    for h in range(UNITS):
-        if work[FIRST, h] > 0:
-            if middle[h, 0] == 0:
-                _start(state, middle[h], 1 / UNITS)
-            blame[h] += _dot(work[SECOND], middle[h])
-            _add(middle[h], -upper * work[FIRST, h], work[SECOND])
-        else:
-            blame[h] = 0
+        if abs(errors[k]) > NEGLIGIBLE / 4:
+            error, weights = np.float32(errors[k]), outputs[k]
+            for h in range(len(blame)):
+                blame[h] += error * weights[h]
+                weights[h] += upper * error * top[h]
+    for h in range(len(second)):
+        second[h] = blame[h] * np.float32(second[h] > 0)
+        blame[h] *= np.float32(units[FIRST, h] > 0)
+    for signal in signals[counts[0] : counts[1]]:
+        weights = middle[signal.input]
+        if weights[0] == 0:
+            _start(state, weights, 1 / UNITS)
+        blame[signal.input] += _dot(second, weights)
+        _add(weights, upper * signal.level, second)
     energy = 4.0
-    for signal in signals:
+    for signal in signals[: counts[0]]:
         energy += signal.level * signal.level
-    for signal in signals:
+    lower = np.float32(-INPUT_STEP * step / energy)
+    for signal in signals[: counts[0]]:
         if inputs[signal.input, 0] == 0:
-            _start(state, inputs[signal.input], 0.5 / len(signals) if signal.input else 0.16)
-        _add(inputs[signal.input], np.float32(-INPUT_STEP * step / energy) * signal.level, blame)
+            _start(state, inputs[signal.input], 0.5 / counts[0] if signal.input else 0.16)
+        _add(inputs[signal.input], lower * signal.level, blame)
+
+
+@inlined
+def _accumulate(target: Any, weights: Any, signals: Any) -> None:
+    """Sum the signals' lines of weights, four at a time so that sums stay in registers."""
+    for h in range(UNITS):
+        target[h] = 0
+    for i in range(0, len(signals) - 3, 4):
+        a, b, c, d = signals[i], signals[i + 1], signals[i + 2], signals[i + 3]
+        levels = a.level, b.level, c.level, d.level
+        lines = weights[a.input], weights[b.input], weights[c.input], weights[d.input]
+        for h in range(UNITS):
+            one = levels[0] * lines[0][h] + levels[1] * lines[1][h]
+            target[h] += one + levels[2] * lines[2][h] + levels[3] * lines[3][h]
+    for signal in signals[len(signals) // 4 * 4 :]:
+        _add(target, signal.level, weights[signal.input])
 
 
 @lean_kernel
@@ -255,13 +282,13 @@ def _start(state: Any, weights: Any, variance: float) -> None:
         weights[h] = (2 * uniform(state) - 1) * math.sqrt(3 * variance)
 
 
-@lean_kernel
+@inlined
 def _add(target: Any, factor: Any, source: Any) -> None:
-    for h in range(UNITS):
+    for h in range(len(target)):  # With a constant bound, it is unrolled and not vectorised.
         target[h] += factor * source[h]
 
 
-@lean_kernel
+@inlined
 def _dot(one: Any, other: Any) -> Any:
     total = ZERO
     for h in range(UNITS):

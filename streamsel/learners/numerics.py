@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import inlined
 
 # The fields that these kernels expect in a learner's record of scalars.
 PROGRESS = [("seen", "i8"), ("mean_weight", "f8"), ("random", "u8")]
@@ -21,7 +21,7 @@ def new_state(dtype: np.dtype, seed: int | None) -> Any:
     return state
 
 
-@lean_kernel
+@inlined
 def uniform(state: Any) -> float:
     """A number in [0, 1), by SplitMix64."""
     state.random += np.uint64(0x9E3779B97F4A7C15)
@@ -31,13 +31,13 @@ def uniform(state: Any) -> float:
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@lean_kernel
+@inlined
 def below(state: Any, bound: int) -> int:
     """A whole number in [0, bound)."""
     return int(uniform(state) * bound)
 
 
-@lean_kernel
+@inlined
 def count_row(state: Any, weight: float) -> float:
     """Count a row, and return its weight relative to the mean, so that the unit does not matter."""
     state.seen += 1
@@ -45,7 +45,7 @@ def count_row(state: Any, weight: float) -> float:
     return weight / state.mean_weight
 
 
-@lean_kernel
+@inlined
 def softmax(scores: Any, n_classes: int) -> float:
     """Turn the first scores into probabilities in place, and return the log of their divisor."""
     highest = scores[0]

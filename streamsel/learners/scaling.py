@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import inlined, lean_kernel
 
 # The fields that these kernels expect in a learner's record for each column.
 SCALE = [("levels", "i8"), ("centre", "f8"), ("gain", "f8")]
@@ -16,7 +16,7 @@ CONSTANT_GAIN = 1e200
 FARTHEST = 16.0
 
 
-@lean_kernel
+@inlined
 def standardise(value: float, centre: float, gain: float) -> float:
     """About the z-score near the centre, flattening to +-4."""
     score = min(max((value - centre) * gain, -FARTHEST), FARTHEST)

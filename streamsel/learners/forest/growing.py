@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import inlined, lean_kernel
 from streamsel.learners.numerics import PROGRESS, below, uniform
 
 STATE = np.dtype([*PROGRESS, ("window", "i8"), ("most_leaves", "i8"), ("next_regrowth", "i8"),
@@ -22,7 +22,7 @@ TASK = np.dtype([("leaf", "i4"), ("parent", "i4"), ("side", "i4"), ("start", "i4
 SAMPLED = np.dtype([("slot", "u4"), ("group", "u4"), ("weight", "f8")], align=True)
 
 # Cuts are compared on at most this many rows: more choose better, and take longer.
-SAMPLE = 48
+SAMPLE = 32
 # Cuts tried per split, times the root of the number of columns. More make trees alike.
 CUTS = 2.0
 # A leaf with fewer rows is not split.
@@ -33,7 +33,7 @@ SETTLING_ROWS = 256
 MAX_WAITING = 32
 
 
-@lean_kernel
+@inlined
 def inside(node: Any, value: float) -> int:
     return int((node.low <= value) & (value <= node.high))
 
@@ -70,7 +70,7 @@ def grow(state: Any, window: Any, tree: Any, work: Any, n_rows: int, n_classes: 
         waiting += 2
 
 
-@lean_kernel
+@inlined
 def settle(
     window: Any, tree: Any, leaf: int, order: Any, start: int, stop: int, n_classes: int
 ) -> None:
@@ -88,12 +88,12 @@ def settle(
     leaves[leaf].mass = mass
 
 
-@lean_kernel
+@inlined
 def _plan(task: Any, leaf: int, parent: int, side: int, start: int, stop: int) -> None:
     task.leaf, task.parent, task.side, task.start, task.stop = leaf, parent, side, start, stop
 
 
-@lean_kernel
+@inlined
 def _link(state: Any, tree: Any, leaf: int, order: Any, start: int, stop: int) -> None:
     """Chain a finished leaf's rows: each slot holds the distance to the next older one."""
     _, _, leaves, _, gaps = tree
@@ -104,7 +104,7 @@ def _link(state: Any, tree: Any, leaf: int, order: Any, start: int, stop: int) -
     gaps[order[stop - 1]] = 0
 
 
-@lean_kernel
+@inlined
 def _partition(values: Any, node: Any, order: Any, start: int, stop: int) -> Any:
     """Put the rows outside the node's range first, keeping their order, with no branches."""
     spare = np.uint64(len(order) // 2)
@@ -122,7 +122,7 @@ def _partition(values: Any, node: Any, order: Any, start: int, stop: int) -> Any
     return np.int64(n_outside)
 
 
-@lean_kernel
+@inlined
 def _choose_cut(
     state: Any, window: Any, work: Any, start: int, stop: int, n_classes: int, best: Any
 ) -> bool:
@@ -135,7 +135,12 @@ def _choose_cut(
     if n_groups < 2:
         return False
     best_purity = 0.0
+    total = 0.0
+    for group in range(n_groups):
+        total += sums[0, group]
     for _ in range(int(CUTS * math.sqrt(len(levels)) + 0.5)):
+        if best_purity > 0.999 * total:  # Both sides are pure.
+            break
         one, other = below(state, size), below(state, size)
         while sample[other].group == sample[one].group:
             other = other + 1 if other + 1 < size else 0
@@ -149,7 +154,7 @@ def _choose_cut(
     return best_purity > 0
 
 
-@lean_kernel
+@inlined
 def _draw_sample(
     state: Any, window: Any, work: Any, start: int, stop: int, n_classes: int
 ) -> tuple[int, int]:
@@ -181,7 +186,7 @@ def _draw_sample(
     return size, n_groups
 
 
-@lean_kernel
+@inlined
 def _cut_between(
     state: Any, values: Any, levels: Any, one: int, other: int
 ) -> tuple[int, float, float]:
@@ -204,7 +209,7 @@ def _cut_between(
     return -1, 0.0, 0.0
 
 
-@lean_kernel
+@inlined
 def _purity(
     values: Any,
     sample: Any,

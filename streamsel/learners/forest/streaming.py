@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel
 from streamsel.learners.forest.growing import (
     MAX_WAITING,
     SAMPLE,
@@ -18,13 +18,13 @@ from streamsel.learners.forest.growing import (
 from streamsel.learners.window import keep
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
-LEAF_ROWS = 32
+LEAF_ROWS = 10
 # A leaf is split when it gave a row's class less than this share.
 WRONG = 0.45
 # A leaf's past counts half after this part of the window. Less follows drift, with more noise.
 MEMORY = 0.15
 # Trees regrown while the window turns over once. More follow drift, and take longer.
-REGROWTHS = 3
+REGROWTHS = 2.5
 
 
 @kernel
@@ -75,7 +75,7 @@ def _learn(
             grow(state, window, tree, work, n_rows, n_classes)
 
 
-@lean_kernel
+@inlined
 def _descend(row: Any, headers: Any, nodes: Any) -> None:
     """Leave each tree at the row's leaf. Walking them in step hides the wait for memory."""
     for t in range(len(headers)):
@@ -92,7 +92,7 @@ def _descend(row: Any, headers: Any, nodes: Any) -> None:
                 moving = True
 
 
-@lean_kernel
+@inlined
 def _vote(headers: Any, shares: Any, out: Any) -> None:
     for k in range(len(out)):
         out[k] = 1e-12
@@ -107,7 +107,7 @@ def _vote(headers: Any, shares: Any, out: Any) -> None:
         out[k] *= 1 / total
 
 
-@lean_kernel
+@inlined
 def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_classes: int) -> bool:
     """Add the row to its leaf, and return whether the leaf was wrong enough to be split."""
     header, _, leaves, shares, gaps = tree
@@ -125,7 +125,7 @@ def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_class
     return wrong
 
 
-@lean_kernel
+@inlined
 def _gather(state: Any, tree: Any, order: Any) -> int:
     """List the slots of the leaf's newest rows that are still in the window."""
     gaps, age, count = tree[4], 0, 0
