@@ -43,7 +43,7 @@ class Blend(Policy):
             prior = 1.0 if candidate is curves.candidates[0] else late
             if curves.metric != "log_loss" and curves.has_evidence:
                 prior *= _odds_of_being_best(candidate)
-            elif self._sleep.on_trial(candidate):
+            elif candidate.name in self._sleep.lengths:
                 prior *= ON_TRIAL
             priors[candidate.name] = prior
         return Decision(priors)

@@ -2,51 +2,68 @@
 
 from streamsel.policies.base import Progress, Standing
 
-# Nobody sleeps before this many examples, and one listed after the leader waits longer.
-EARLIEST, EARLIEST_IF_LATER = 512, 4096
+# Examples before which nobody listed before the leader sleeps, and nobody listed after it.
+EARLIEST, EARLIEST_IF_LATER = 512, 3072
 # A candidate stays if its climb would close the gap within this many doublings.
 DOUBLINGS = 2
-# A candidate stays if it saves this share of the log loss, plus this much. More sleeps sooner.
-WORTH_SHARE, WORTH_LEAST = 0.01, 0.0005
+# A candidate stays if it saves this share of the loss, plus this much. More sleeps sooner.
+WORTH_SHARE, WORTH_LEAST = 0.006, 0.0003
+# Rows for which a candidate must look outgrown, so that a dull patch does not cost its place.
+PATIENCE = 1536
 # Rows of a trial, and of one after a jump in the loss, when a candidate must learn afresh.
 TRIAL, TRIAL_AFTER_JUMP = 256, 1536
 # Sleeps double from the first length to the last. Longer saves time, and finds changes later.
-FIRST_SLEEP, LONGEST_SLEEP = 1024, 8192
+FIRST_SLEEP, LONGEST_SLEEP = 2048, 8192
 
 
 class Sleep:
-    """Remembers how long each candidate is to sleep, and until when a trial is safe."""
+    """The rules of sleep, with what they remember of each candidate.
+
+    Attributes
+    ----------
+    lengths
+        The last sleep of each candidate that is asleep or on trial.
+    useful_at
+        When each candidate last earned its place.
+    """
 
     def __init__(self) -> None:
         self.lengths: dict[str, int] = {}
-        self.jumped_at: int | None = None
+        self.useful_at: dict[str, int] = {}
+        self.all_awake_until = 0
 
     def awake(self, curves: Progress) -> list[Standing]:
         """The candidates that should be awake until the next review."""
+        if curves.jumped:
+            self.all_awake_until = curves.n + TRIAL_AFTER_JUMP
         if not curves.has_evidence:
             return curves.candidates
-        if curves.jumped:
-            self.jumped_at = curves.n
-        if self.jumped_at is not None and curves.n < self.jumped_at + TRIAL_AFTER_JUMP:
-            return curves.candidates
         leader = max(curves.candidates, key=lambda candidate: candidate.weight)
-        awake, earliest = [], EARLIEST
-        for candidate in curves.candidates:
-            length, waited = self.lengths.get(candidate.name, 0), curves.n - candidate.since
-            if candidate is leader:
-                awake.append(candidate)
-                earliest = EARLIEST_IF_LATER
-            elif not candidate.awake:
-                awake += [candidate] if waited >= length else []
-            elif curves.n < earliest or waited < TRIAL or not _outgrown(candidate, curves):
-                awake.append(candidate)
-            else:
-                self.lengths[candidate.name] = min(max(2 * length, FIRST_SLEEP), LONGEST_SLEEP)
+        awake, regulars, earliest = [], [], EARLIEST
+        for one in curves.candidates:
+            waited, on_trial = curves.n - one.since, one.name in self.lengths
+            earliest = EARLIEST_IF_LATER if one is leader else earliest
+            if not one.awake:
+                if curves.jumped or waited >= self.lengths.get(one.name, 0):
+                    awake.append(one)
+                continue
+            if one is leader or not _outgrown(one, curves):
+                self.useful_at[one.name] = curves.n
+                if one is leader or waited >= PATIENCE:
+                    self.lengths.pop(one.name, None)
+            elif curves.n < max(earliest, self.all_awake_until):
+                pass
+            elif on_trial and waited >= TRIAL:
+                self.lengths[one.name] = min(2 * self.lengths[one.name], LONGEST_SLEEP)
+                continue
+            elif not on_trial and curves.n - self.useful_at.get(one.name, 0) >= PATIENCE:
+                regulars.append(one)
+            awake.append(one)
+        if regulars:  # One at a time: each of two may be of no use only because of the other.
+            sleeper = min(regulars, key=lambda candidate: candidate.worth)
+            self.lengths[sleeper.name] = FIRST_SLEEP
+            awake = [one for one in awake if one is not sleeper]
         return awake
-
-    def on_trial(self, candidate: Standing) -> bool:
-        """Whether it has been put to sleep before, and has not yet earned a real share again."""
-        return candidate.name in self.lengths and candidate.weight < 0.1
 
 
 def _outgrown(candidate: Standing, curves: Progress) -> bool:

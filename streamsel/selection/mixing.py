@@ -31,7 +31,7 @@ SOFTENING = 0.002
 # The squared gradient, times this, stands for the curvature. Lower takes bolder steps.
 CURVATURE = 0.7
 # A calibrator's prior counts as this many rows of its own data, whatever the scale of its scores.
-PRIOR_ROWS = 24
+PRIOR_ROWS = 40
 
 STATE = np.dtype([*PROGRESS, ("rows", "f8"), ("n_classes_seen", "i8")], align=True)
 # The approximate loss is w' curvature w / 2 - pull' w + stiffness (w - prior)^2 / 2. A term whose

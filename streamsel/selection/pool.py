@@ -9,7 +9,7 @@ from streamsel.rows import Floats
 from streamsel.selection import mixing
 
 # How hard a weight is held to its prior: higher needs more evidence to move it.
-POOL_STIFFNESS = 10.0
+POOL_STIFFNESS = 16.0
 CONTEXT_STIFFNESS = 8.0
 # A calibrator may flatten a candidate's scores this far, but never reverse their order.
 FLATTEST = 0.05
@@ -82,7 +82,7 @@ class Pool:
         total = sum(weights)
         return [weight / total if total else 0.0 for weight in weights]
 
-    def worths(self) -> list[float]:
+    def worths(self, rows_awake: list[int]) -> list[float]:
         """The rise in log loss per row if a candidate left and the other weights made up for it."""
         pool = self.terms[-1]
         free = np.flatnonzero((pool["stiffness"] < math.inf) & (pool["weight"] != 0))
@@ -90,8 +90,9 @@ class Pool:
         # A weak prior, or its pull toward an even mix would count as worth.
         hessian = self.curvature[-1][free[:, None], free] + 1e-3 * np.eye(len(free))
         worths[free] = pool["weight"][free] ** 2 / np.linalg.inv(hessian).diagonal()
-        rows = max(self.state["rows"][0], 1.0)
-        return list((worths[: self.n_candidates] / (2 * rows)).tolist())
+        remembered = self.state["rows"].item()
+        rows = [max(min(awake, remembered), 1) for awake in rows_awake]
+        return [worth / (2 * count) for worth, count in zip(worths.tolist(), rows)]
 
     def set_priors(self, priors: list[float]) -> None:
         """Set the prior weights, which sum to 1. A candidate with none loses its weight."""

@@ -66,7 +66,8 @@ class Reviewer:
 
     def _progress(self, n: int) -> Progress:
         recent, names = self.scoreboard.recent(), [*self.weights, "selector"]
-        shares, worths = self.pool.shares(), self.pool.worths()
+        shares = self.pool.shares()
+        worths = self.pool.worths([n - one.since for one in self.candidates])
         standings = []
         for k, one in enumerate(self.candidates):
             behind = dict(zip(names, recent[k]))
