@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from streamsel import learners, policies, protocols
     from streamsel.curves.study import learning_curves
     from streamsel.curves.table import Curves
+    from streamsel.saving import load
     from streamsel.selector import Selector
 
-__all__ = ["Curves", "Selector", "learners", "learning_curves", "policies", "protocols"]
+__all__ = ["Curves", "Selector", "learners", "learning_curves", "load", "policies", "protocols"]
 
 # Names load on first use, so that the command line and small programs start fast.
 _HOMES: dict[str, str] = {
     "Curves": "streamsel.curves.table",
     "Selector": "streamsel.selector",
     "learning_curves": "streamsel.curves.study",
+    "load": "streamsel.saving",
 }
 
 

@@ -3,6 +3,7 @@
 import abc
 import copy
 import operator
+import os
 import struct
 import threading
 from collections.abc import Hashable, Iterable
@@ -14,6 +15,7 @@ from river import base
 from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
+from streamsel.saving import save
 
 
 class BlockModel(abc.ABC):
@@ -181,6 +183,10 @@ class Learner(BlockModel, base.Classifier):
         with self._lock:
             pieces = self._learn_table(table, y, w, predict=True)
             return table.wrap_probabilities(self._assemble(table, pieces), self.labels)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `streamsel.load`. A crash leaves the old file or the new one."""
+        save(self, path)
 
     def _learn_predicted(self, block: Block, no_out: Floats) -> None:
         """Learn the row that `predict_block` saw last. Override it to reuse that call's work."""

@@ -1,0 +1,78 @@
+"""The only types that a file without pickle can name.
+
+Files hold the keys of these tables, so a key is never changed or removed; the class may move.
+"""
+
+import functools
+import pkgutil
+from typing import Any
+
+# Our own classes, rebuilt from their attributes without a call to `__init__`.
+OURS = {
+    "Selector": "selector:Selector",
+    "Candidate": "selection.candidate:Candidate",
+    "Pending": "selection.pending:Pending",
+    "Pool": "selection.pool:Pool",
+    "Reviewer": "selection.review:Reviewer",
+    "Scoreboard": "selection.scoreboard:Scoreboard",
+    "Team": "selection.team:Team",
+    # Policies
+    "Blend": "policies.blend:Blend",
+    "Schedule": "policies.schedule:Schedule",
+    "Sleep": "policies.sleep:Sleep",
+    "Switch": "policies.switch:Switch",
+    # Rows
+    "Encoder": "rows.encoder:Encoder",
+    "Labels": "rows.labels:Labels",
+    "Schema": "rows.block:Schema",
+    # Learners
+    "Forest": "learners.forest:Forest",
+    "FromRiver": "learners.from_river:FromRiver",
+    "KernelRidge": "learners.kernel_ridge:KernelRidge",
+    "NaiveBayes": "learners.bayes.model:NaiveBayes",
+    "Network": "learners.network:Network",
+    "VFI": "learners.vfi:VFI",
+    "Window": "learners.window:Window",
+    # Trees
+    "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",
+    "TreeCells": "tree.cells:Cells",
+    "TreeStore": "tree.store:Store",
+}
+
+# Values that a waiting request may hold, saved as their text: the type, and what reads it back.
+SPELLED = {
+    "date": ("datetime:date", "datetime:date.fromisoformat"),
+    "datetime": ("datetime:datetime", "datetime:datetime.fromisoformat"),
+    "time": ("datetime:time", "datetime:time.fromisoformat"),
+    "Decimal": ("decimal:Decimal", "decimal:Decimal"),
+    "Fraction": ("fractions:Fraction", "fractions:Fraction"),
+    "UUID": ("uuid:UUID", "uuid:UUID"),
+    "Timestamp": ("pandas:Timestamp", "pandas:Timestamp"),
+    "Timedelta": ("pandas:Timedelta", "pandas:Timedelta"),
+    "NaTType": ("pandas.api.typing:NaTType", "pandas:Timestamp"),
+}
+
+
+@functools.cache
+def our_class(name: str) -> Any:
+    """The class with this name in files. It is imported only now, so that loading starts fast."""
+    return pkgutil.resolve_name(f"streamsel.{OURS[name]}")
+
+
+@functools.cache
+def our_name(kind: type) -> str | None:
+    """The name in files of exactly this class, if it has one."""
+    names = (name for name, home in OURS.items() if home.endswith(f":{kind.__name__}"))
+    return next((name for name in names if our_class(name) is kind), None)
+
+
+@functools.cache
+def is_spelled(kind: type) -> bool:
+    """Whether values of exactly this type are saved as their text."""
+    return kind.__name__ in SPELLED and pkgutil.resolve_name(SPELLED[kind.__name__][0]) is kind
+
+
+@functools.cache
+def reader(name: str) -> Any:
+    """The function that reads back a value of a type in `SPELLED`."""
+    return pkgutil.resolve_name(SPELLED[name][1])

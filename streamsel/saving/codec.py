@@ -1,0 +1,164 @@
+"""Plain state as a tree that JSON can hold, and the bytes of its arrays.
+
+None, bools, numbers and text stand for themselves. Anything else is a list that starts with a tag.
+Whatever can change is numbered in order of appearance, and is ["same", number] when met again.
+"""
+
+import datetime
+import math
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from streamsel.saving import classes
+
+_SCALARS = frozenset({type(None), bool, int, float, str})
+_FROZEN: dict[str, Any] = {"tuple": tuple, "frozenset": frozenset}
+_MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict}
+# The kinds of NumPy type whose bytes hold no pointer.
+_PLAIN_KINDS = "biufmMSU"
+
+
+class NotPlain(TypeError):
+    """The state holds something that only pickle can save."""
+
+
+class Writer:
+    """Makes one tree. `buffers` gets a view of each array's bytes, in the tree's order."""
+
+    def __init__(self) -> None:
+        self.buffers: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self._kept: list[Any] = []  # An id is unique only while its object lives.
+
+    def write(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if kind is tuple or kind is frozenset:
+            return [kind.__name__, self._each(value)]
+        if isinstance(value, np.generic) and kind is not np.void:
+            return ["scalar", self._array(np.asarray(value))]
+        if kind is bytes:
+            return ["bytes", value.hex()]
+        if kind is datetime.timedelta:
+            return ["timedelta", value.days, value.seconds, value.microseconds]
+        if classes.is_spelled(kind):
+            return ["spelled", kind.__name__, str(value)]
+        if kind.__name__ == "NAType":
+            return None  # pandas' missing value, which every model takes for None.
+        if id(value) in self._numbers:
+            return ["same", self._numbers[id(value)]]
+        self._numbers[id(value)] = len(self._kept)
+        self._kept.append(value)
+        if kind is np.ndarray:
+            return ["array", *self._array(value)]
+        if kind is list or kind is set:
+            return [kind.__name__, self._each(value)]
+        if kind is dict or kind is OrderedDict:
+            return [kind.__name__, self._each(value), self._each(value.values())]
+        if name := classes.our_name(kind):
+            state = value.__getstate__() or {}
+            return ["object", name, dict(zip(state, self._each(state.values())))]
+        raise NotPlain(f"{kind.__module__}.{kind.__qualname__}")
+
+    def _each(self, values: Iterable[Any]) -> list[Any]:
+        return [value if type(value) in _SCALARS else self.write(value) for value in values]
+
+    def _array(self, array: Any) -> list[Any]:
+        order = "F" if np.isfortran(array) else "C"
+        described = [_describe(array.dtype), array.shape, order]
+        if array.nbytes:
+            self.buffers.append(array.ravel(order).view(np.uint8))
+        return described
+
+
+class Reader:
+    """Rebuilds one tree, taking its arrays from `data` in turn."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data, self._position = data, 0
+        self._numbered: list[Any] = []
+
+    def read(self, node: Any) -> Any:
+        value: Any
+        match node:
+            case None | bool() | int() | float() | str():
+                return node
+            case ["array", *described]:
+                return self._number(self._array(*described))
+            case [("tuple" | "frozenset") as tag, items]:
+                return _FROZEN[tag](self._each(items))
+            case [("dict" | "OrderedDict") as tag, keys, items]:
+                value = self._number(_MAPPINGS[tag]())
+                value.update(zip(self._each(keys), self._each(items), strict=True))
+            case ["list", items]:
+                value = self._number([])
+                value.extend(self._each(items))
+            case ["set", items]:
+                value = self._number(set())
+                value.update(self._each(items))
+            case ["object", name, attributes] if name in classes.OURS:
+                value = self._number(object.__new__(classes.our_class(name)))
+                state = dict(zip(attributes, self._each(attributes.values())))
+                getattr(value, "__setstate__", vars(value).update)(state)
+            case ["same", number]:
+                return self._numbered[number]
+            case ["scalar", described]:
+                return self._array(*described)[()]
+            case ["bytes", digits]:
+                return bytes.fromhex(digits)
+            case ["timedelta", *parts]:
+                return datetime.timedelta(*parts)
+            case ["spelled", name, str(text)]:
+                return classes.reader(name)(text)
+            case _:
+                raise ValueError(f"this release knows no {str(node)[:60]}")
+        return value
+
+    def _each(self, nodes: Iterable[Any]) -> list[Any]:
+        return [node if type(node) in _SCALARS else self.read(node) for node in nodes]
+
+    def _number(self, value: Any) -> Any:
+        self._numbered.append(value)
+        return value
+
+    def _array(self, description: Any, shape: list[int], order: Any) -> Any:
+        dtype = _dtype(description)
+        start, size = self._position, math.prod(shape) * dtype.itemsize
+        if min(shape, default=0) < 0 or start + size > len(self._data):
+            raise ValueError(f"there are no bytes for an array of shape {shape}")
+        self._position += size
+        # Copied as bytes, since a copy of records would leave their padding unset.
+        own = np.array(self._data[start : start + size], np.uint8)
+        return np.ndarray(shape, dtype, own, order=order)
+
+
+def _describe(dtype: Any) -> Any:
+    if dtype.kind in _PLAIN_KINDS:
+        return dtype.str
+    if dtype.subdtype:
+        return [_describe(dtype.base), dtype.shape]
+    if not dtype.names:
+        raise NotPlain(f"a NumPy array of {dtype}")
+    return {
+        "names": dtype.names,
+        "formats": [_describe(dtype[name]) for name in dtype.names],
+        "offsets": [dtype.fields[name][1] for name in dtype.names],
+        "itemsize": dtype.itemsize,
+        "aligned": dtype.isalignedstruct,
+    }
+
+
+def _dtype(description: Any) -> Any:
+    if isinstance(description, list):
+        return np.dtype((_dtype(description[0]), tuple(description[1])))
+    if isinstance(description, dict):
+        fields: Any = description | {"formats": list(map(_dtype, description["formats"]))}
+        return np.dtype(fields)
+    dtype = np.dtype(description)
+    if dtype.kind not in _PLAIN_KINDS:
+        raise ValueError(f"an array cannot hold {dtype}")
+    return dtype

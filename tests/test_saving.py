@@ -1,0 +1,224 @@
+"""Saved models resume exactly, hold no pickle, and are refused when anything is wrong with them."""
+
+import datetime
+import decimal
+import fractions
+import hashlib
+import json
+import os
+import pickle
+import threading
+import uuid
+from collections import OrderedDict
+
+import numpy as np
+import pandas as pd
+import pytest
+from river import metrics, naive_bayes, preprocessing
+
+from streamsel import Selector, learners, load, policies
+from streamsel.saving import classes, files, from_bytes, to_bytes
+from tests.streams import blobs, messy, one_by_one, records
+from tests.test_contract import MODELS, same
+
+
+def pair(**settings):
+    return Selector({"vfi": learners.VFI(), "forest": learners.Forest()}, **settings)
+
+
+def pretrained():
+    early = learners.VFI(nominal=["shop"])
+    early.learn_many(*messy(30, seed=5))
+    return Selector([early, learners.Forest()])
+
+
+# If one of these needs a pickle, add the class that the error names to saving/classes.py.
+PLAIN = MODELS | {
+    "switch": lambda: pair(policy=policies.Switch(), metric="accuracy"),
+    "schedule": lambda: pair(policy=policies.Schedule({0: "vfi", 400: "forest"}), metric="roc_auc"),
+    "hints": lambda: pair(policy=policies.Blend(), classes=[2, 0, 1], nominal=["shop"]),
+    "pretrained": pretrained,
+}
+
+
+def signed(index, body=b"", version=files.VERSION):
+    """A file with a valid checksum, built from the documented layout."""
+    text = json.dumps(index).encode()
+    data = files.PREAMBLE.pack(files.MAGIC, version, len(text), len(body)) + text + body
+    return data + hashlib.sha256(data).digest()
+
+
+@pytest.fixture
+def model():
+    model = learners.VFI()
+    model.learn_many(*blobs(20))
+    return model
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_our_models_resume_exactly_without_pickle(name, tmp_path):
+    X, y = messy(700)
+    rows, model = records(X), from_bytes(to_bytes(PLAIN[name]()))
+    expected = one_by_one(PLAIN[name](), rows, y)
+    model.learn_many(X[:150], y[:150])
+    model.predict_one(rows[150])
+    model.save(tmp_path / "model")
+    restored = load(tmp_path / "model")
+    assert to_bytes(restored) == (tmp_path / "model").read_bytes()
+    same(one_by_one(restored, rows[150:], y[150:]), expected[150:])
+
+
+def test_every_public_learner_is_on_the_list():
+    public = [getattr(learners, name) for name in learners.__all__]
+    ours = [one for one in public if isinstance(one, type) and not one.__abstractmethods__]
+    assert [one for one in ours if not classes.our_name(one)] == []
+    assert all(classes.our_name(classes.our_class(name)) == name for name in classes.OURS)
+
+
+def test_waiting_requests_survive_whatever_their_rows_hold():
+    values = [
+        *(None, True, 10**30, float("nan"), float("-inf"), "\ud800é", pd.NA, pd.NaT),
+        *(np.float32(0.1), np.int8(3), np.bool_(True), np.str_("a"), np.str_("")),
+        *(np.datetime64("2024-01-02"), np.timedelta64(5, "ms"), datetime.timedelta(1, 2, 3)),
+        *(datetime.date(2024, 1, 2), datetime.time(1, 2), datetime.datetime(2024, 1, 2, 3, 4)),
+        *(pd.Timestamp("2024-06-01 12:00", tz="Europe/Paris"), pd.Timedelta("1 day 5 ms")),
+        *(decimal.Decimal("1.10"), fractions.Fraction(1, 3)),
+    ]
+    ids = [uuid.UUID(int=1), b"raw", ("shop", 7), 2.5, "text", False, *range(10, 40)]
+    model = pair()
+    model.learn_many(*blobs(40))
+    for id, value in zip(ids, values):
+        model.serve({"a": value, ("key", 1): value}, id)
+    restored = from_bytes(to_bytes(model))
+    for one in (model, restored):
+        for i, id in enumerate(ids[: len(values)]):
+            one.feedback(id, i % 2)
+    assert to_bytes(restored) == to_bytes(model)
+
+
+def test_arrays_and_shared_references_are_kept(model):
+    record = np.dtype([("flag", "u1"), ("pair", "f4", (2,)), ("inner", [("n", "i8")])], align=True)
+    arrays = [
+        np.ones(3, record),
+        np.asfortranarray(np.arange(6.0).reshape(2, 3)),
+        np.arange(10)[::-3],
+        np.zeros((0, 4), np.uint16),
+        np.array(2.5),
+    ]
+    cycle = [OrderedDict(b=1, a=2), {1}, frozenset({2})]
+    cycle.append(cycle)
+    notes = [arrays, (arrays[0], model), cycle]
+    restored, (copies, (first, again), loop) = files.unpack(to_bytes(model, notes), trusted=False)
+    assert first is copies[0] and again is restored and loop[3] is loop
+    assert repr(loop) == repr(cycle)
+    for copy, array in zip(copies, arrays, strict=True):
+        same(copy, array)
+        assert repr(copy.dtype) == repr(array.dtype) and np.isfortran(copy) == np.isfortran(array)
+        assert copy.flags.writeable and copy.flags.aligned
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Selector([preprocessing.StandardScaler() | naive_bayes.GaussianNB()]),
+        lambda: pair(metric=metrics.F1()),
+    ],
+)
+def test_other_peoples_objects_need_trust(make):
+    X, y = blobs(80)
+    X, model = X[["a", "noise0"]], make()
+    model.learn_many(X[:40], y[:40])
+    data = to_bytes(model)
+    with pytest.raises(ValueError, match=r"pickle \(for 'river\..*trusted=True"):
+        from_bytes(data)
+    rest = X[40:], y[40:]
+    same(
+        from_bytes(data, trusted=True).predict_then_learn_many(*rest),
+        model.predict_then_learn_many(*rest),
+    )
+
+
+def test_a_pickle_is_not_opened_without_trust(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    body = pickle.dumps(MakesFolder())
+    for data in (body, signed({"pickled": "anything"}, body)):
+        with pytest.raises(ValueError, match=r"not a saved|trusted=True"):
+            from_bytes(data)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        ["object", "pathlib:Path", {}],
+        ["spelled", "builtins:print", "1"],
+        ["array", "|O", [1], "C"],
+        ["array", {"names": ["a"], "formats": ["|O"]}, [1], "C"],
+        ["array", {"names": ["a"], "formats": ["<f8"], "offsets": [64], "itemsize": 8}, [1], "C"],
+        ["array", "<f8", [10**12], "C"],
+        ["array", "<f8", [-1, -1], "C"],
+        ["same", 3],
+        ["object", "VFI", {}],
+        7,
+    ],
+)
+def test_a_valid_checksum_does_not_admit_other_types(node):
+    with pytest.raises(ValueError, match="does not describe a model"):
+        from_bytes(signed({"model": node, "notes": None}, bytes(8)))
+
+
+def test_any_cut_or_changed_byte_is_refused(model):
+    data = to_bytes(model)
+    for place in [*range(64), *range(64, len(data), 97), len(data) - 1]:
+        with pytest.raises(ValueError, match="truncated"):
+            from_bytes(data[:place])
+        with pytest.raises(ValueError, match=r"not a saved|newer|truncated|altered"):
+            from_bytes(data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :])
+    with pytest.raises(ValueError, match="altered"):
+        from_bytes(data + b"\n")
+    with pytest.raises(ValueError, match=r"newer.*upgrade"):
+        from_bytes(signed({}, version=files.VERSION + 1))
+
+
+def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    model.save(path)
+    before = path.read_bytes()
+    model.hook = lambda: None
+    with pytest.raises(TypeError, match="cannot be saved"):
+        model.save(path)
+    model.hook = None
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space.*model"):
+        model.save(path)
+    assert path.read_bytes() == before and os.listdir(tmp_path) == ["model"]
+
+
+def test_saving_keeps_a_link_and_the_permissions(model, tmp_path):
+    path, link = tmp_path / "model", tmp_path / "latest"
+    path.touch(0o600)
+    link.symlink_to(path)
+    model.save(link)
+    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
+    assert load(path).labels == [0, 1]
+
+
+def test_a_save_during_learning_is_a_state_between_two_rows():
+    X, y = blobs(1500)
+    model, saves = pair(), []
+    model.learn_many(X[:20], y[:20])
+    worker = threading.Thread(target=one_by_one, args=(model, records(X[20:]), y[20:]))
+    worker.start()
+    while not saves or (worker.is_alive() and len(saves) < 5):
+        saves.append(to_bytes(model))
+    worker.join()
+    for restored in map(from_bytes, saves):
+        restored.learn_many(X[restored.n_seen :], y[restored.n_seen :])
+        same(restored.predict_proba_many(X), model.predict_proba_many(X))
