@@ -34,7 +34,7 @@ class Writer:
         self._kept: list[Any] = []  # An id is unique only while its object lives.
 
     def write(self, value: Any) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in _SCALARS:
             return value
         if kind is tuple or kind is frozenset:
