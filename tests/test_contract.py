@@ -27,6 +27,16 @@ MODELS = {
     "network": learners.Network,
     # Trees
     "tree": functools.partial(HoeffdingTreeClassifier, grace_period=50, tau=0.3),
+    "tree of naive Bayes": functools.partial(
+        HoeffdingTreeClassifier, learners.NaiveBayes(), grace_period=50, tau=0.3
+    ),
+    "tree of plug-ins": functools.partial(
+        HoeffdingTreeClassifier,
+        learners.NaiveBayes("equal_width"),
+        adaptive=True,
+        grace_period=50,
+        tau=0.3,
+    ),
     # Selectors
     "selector": Selector,
 }

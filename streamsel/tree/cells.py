@@ -7,8 +7,8 @@ from streamsel.rows import Floats, Integers
 from streamsel.rows.encoder import OWN_CODES
 
 # Fields of `Cells.columns`. A numeric column has no levels.
-CELL, FIRST_CODE, LEVELS, CATEGORIES = range(4)
-# Cell 0 belongs to no column: the linear model keeps its intercepts there.
+CELL, FIRST_CODE, LEVELS = range(3)
+# Cell 0 belongs to no column: leaf models keep their intercepts or totals there.
 NO_CELL = 0
 # Later categories must come twice to get a cell, so that ids cost the leaves little.
 TRUSTED_CODES = 32
@@ -22,21 +22,21 @@ class Cells:
     Attributes
     ----------
     columns
-        Shape (columns, 4): the column's own cell, where its codes start in `codes`, the room
-        that they have there, and how many of them have a cell.
+        Shape (columns, 3): the column's own cell, where its codes start in `codes`, and the
+        room that they have there.
     codes
         Each category's cell; or, until it has one, minus the number of its sightings.
     """
 
     def __init__(self) -> None:
-        self.columns = np.zeros((0, 4), np.int64)
+        self.columns = np.zeros((0, 3), np.int64)
         self.codes = np.zeros(0, np.int64)
         self.count = 1
 
     def reshape(self, levels: Integers) -> None:
         """Make room for new columns and codes."""
         old, known = self.columns, len(self.columns)
-        self.columns = np.zeros((len(levels), 4), np.int64)
+        self.columns = np.zeros((len(levels), 3), np.int64)
         self.columns[:known] = old
         self.columns[known:, CELL] = range(self.count, self.count + len(levels) - known)
         self.count += len(levels) - known
@@ -59,7 +59,6 @@ class Cells:
             if _has_earned_cell(code, self.codes[place], rows_seen):
                 self.codes[place] = self.count
                 self.count += 1
-                self.columns[column, CATEGORIES] += 1
 
 
 @lean_kernel
@@ -87,11 +86,3 @@ def find_cells(
             if entry <= 0 and _has_earned_cell(code, entry, rows_seen):
                 earned = True
     return earned
-
-
-@lean_kernel
-def count_sightings(row: Floats, columns: Integers, codes: Integers, found: Integers) -> None:
-    """Note the categories of this row that have no cell yet."""
-    for column in range(len(row)):
-        if found[column] == NO_CELL and not np.isnan(row[column]):
-            codes[columns[column, FIRST_CODE] + int(row[column])] -= 1

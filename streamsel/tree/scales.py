@@ -1,4 +1,4 @@
-"""Each leaf's running centre and spread of the numeric columns, proof against wild values."""
+"""The running mean and spread of each numeric column, proof against wild values."""
 
 import math
 from typing import Any, TypeAlias
@@ -18,14 +18,12 @@ SCALE = np.dtype(
         for name in ("count", "mean", "variance", "inverse", "distinct", "first", "second")
     ]
 )
-# Leaf models and the scale itself see no value as more deviations from the mean than this.
-CLIP = 5.0
+# Linear leaves and the scale itself see no value as more deviations from the mean than this.
+CLIP = 4.0
 # Split statistics ignore values beyond this many deviations. Heavy tails stay well inside.
 FENCE = 1000.0
 # One of the first three values is dropped if it is this many times further off than the others.
 LOPSIDED = 30.0
-# The rows that a parent's scale counts for in a new leaf: fewer adapt sooner, and jolt the model.
-INHERITED_ROWS = 200.0
 
 
 @lean_kernel

@@ -12,7 +12,7 @@ import numpy as np
 from streamsel.compiling import lean_kernel
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import CELL, FIRST_CODE, LEVELS, NO_CELL
-from streamsel.tree.scales import Records, is_wild, update_scale
+from streamsel.tree.scales import Records, is_wild
 
 # One class in one cell. A category, and its column as a whole, use only the weight.
 SUMMARY = np.dtype([(name, np.float64) for name in ("weight", "mean", "squares", "low", "high")])
@@ -29,7 +29,7 @@ def observe(
     row: Floats,
     weight: float,
 ) -> None:
-    """Add a row to the scales of its leaf, and to the summaries of its class there."""
+    """Add a row to the summaries of its class in its leaf."""
     for column in range(len(row)):
         cell, value, scale = found[column], row[column], scales[column]
         if cell == NO_CELL:
@@ -39,7 +39,6 @@ def observe(
             summary["weight"] += weight
             summaries[columns[column, CELL]]["weight"] += weight
             continue
-        update_scale(scale, value)
         if is_wild(scale, value):
             continue
         # A wild value can get in before the scale is known.

@@ -1,145 +1,208 @@
 """The arrays of a tree, and the budget that they are kept within."""
 
+import abc
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
 import numpy as np
 
-from streamsel.rows import Floats, Integers, Schema, widen
-from streamsel.tree import bayes, linear
+from streamsel.rows import Block, Floats, Integers, Schema, widen
 from streamsel.tree.cells import Cells
-from streamsel.tree.scales import INHERITED_ROWS, SCALE
+from streamsel.tree.nodes import FINISHED, NEW_CATEGORY, NO_SLOT, NODE, PREDICT_ONLY
+from streamsel.tree.scales import SCALE, Records
 from streamsel.tree.splits import SUMMARY
-from streamsel.tree.walk import BAYES, LINEAR, MAJORITY, NO_SLOT, NODE, PRIOR_WEIGHT
+
+# The dtype of each array that has one entry per slot, and the shape of an entry.
+Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
 
 # A leaf takes another's slot only if it is this many times as useful. Lower makes a full tree
 # grow on, at the price of leaves that had use for their models.
-TAKEOVER = 4.0
+TAKEOVER = 16.0
 # The share of the budget that nodes may take; the rest is for slots.
 NODE_SHARE = 0.5
+# Slots are sized to leave this share of the budget free, so that they are seldom copied.
+SLACK = 1 / 16
+# What a tree takes besides its arrays: Python objects, and the encoder's entry for each column.
+BASE_BYTES, COLUMN_BYTES = 8192, 256
 
 
-class Store:
+class Store(abc.ABC):
     """Nodes, which are small, and slots, which hold an active leaf's statistics and model.
 
-    A leaf without a slot predicts its class weights, and cannot split until it has one again.
+    A leaf without a slot goes on counting classes, and cannot split until it has one again.
+    A subclass writes `walk`, and extends `_layout`, `_inherit` and `_start` for its models.
 
     Attributes
     ----------
     counts
         Shape (nodes, classes): each node's class weights.
     owners
-        The leaf in each slot that is in use. These are the first slots.
-    scales, summaries, models
-        Shapes (slots, columns), (slots, classes, cells) and (slots, cells, fields, classes).
-    plug_in_bytes
-        What a slot's plug-in model takes, on average.
+        The leaf in each slot. The first `n_active` are in use.
+    summaries
+        Shape (slots, classes, cells): the split statistics.
+    found
+        Shape (columns,): the kernels' room for the cell of each value of a row.
     """
 
-    def __init__(self, leaf_kind: int, budget: float, grace_period: float) -> None:
-        self.leaf_kind = leaf_kind
+    owners: Integers
+    summaries: Records
+
+    def __init__(self, budget: float, grace_period: float) -> None:
         self.budget = budget
-        self.rows_seen = 0
-        self.n_nodes = 1
-        self.n_classes = 0
-        self.plug_in_bytes = 0
+        self.rows_seen = self.n_classes = self.cell_room = 0
+        self.n_nodes = self.n_active = 1
         self.cells = Cells()
         self.nodes = np.zeros(1, NODE)
         self.nodes["until_due"] = grace_period
         self.counts = np.zeros((1, 0))
-        self.owners = [0]
-        fields = {MAJORITY: 0, BAYES: bayes.FIELDS}.get(leaf_kind, linear.FIELDS)
-        self.scales = np.zeros((1, 0), SCALE)
-        self.summaries = np.zeros((1, 0, 0), SUMMARY)
-        self.models = np.zeros((1, 0, fields, 0), np.float32)
+        self.scales = np.zeros(0, SCALE)
+        self.found = np.zeros(0, np.int64)
+        for name, (dtype, shape) in self._layout().items():
+            setattr(self, name, np.zeros((1, *shape), dtype))
 
-    @property
-    def n_bytes(self) -> int:
-        """The size of the arrays and the plug-in models."""
-        slots = self.scales.nbytes + self.summaries.nbytes + self.models.nbytes
-        nodes = self.nodes.nbytes + self.counts.nbytes
-        return slots + nodes + self.plug_in_bytes * len(self.owners)
+    @abc.abstractmethod
+    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
+        """Predict the rows from `start` into `out`, and learn them unless told PREDICT_ONLY.
+
+        Stops where the arrays may have to change. Returns the first row not done, and the reason.
+        """
+
+    def predict(self, block: Block, out: Floats) -> None:
+        """Fill `out` with probabilities."""
+        self.walk(block, out, 0, PREDICT_ONLY)
+
+    def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
+        """Predict and learn the rows, calling `on_due` with each leaf that should try to split."""
+        start = 0
+        while True:
+            stop, reason = self.walk(block, out, start, self.rows_seen)
+            self.rows_seen += stop - start
+            if reason == FINISHED:
+                return
+            if reason == NEW_CATEGORY:
+                reason = self._learn_new_category(block, out, stop)
+                stop += 1
+            if reason != FINISHED:
+                self._review(reason)
+                if self.nodes["until_due"][reason] <= 0:
+                    on_due(reason)
+            start = stop
 
     def reshape(self, schema: Schema) -> None:
         """Make room for new columns, codes and classes."""
         self.cells.reshape(schema.levels)
         self.n_classes = len(schema.classes)
         self.counts = widen(self.counts, (len(self.nodes), self.n_classes))
-        self.fit()
+        self.scales = widen(self.scales, schema.levels.shape)
+        self.found = np.zeros(len(schema.levels), np.int64)
+        self._fit()
 
-    def fit(self, spare: int = 0) -> bool:
-        """Size the slots for the cells and classes, and free as many as the budget demands.
-
-        Returns whether there was also room for `spare` unused slots.
-        """
-        n_columns = _room(self.scales.shape[1], len(self.cells.columns))
-        n_cells = _room(self.summaries.shape[2], self.cells.count)
-        n_classes, fields = self.counts.shape[1], self.models.shape[2]
-        cell_bytes = n_classes * (SUMMARY.itemsize + fields * self.models.itemsize)
-        slot_bytes = n_columns * SCALE.itemsize + n_cells * cell_bytes + self.plug_in_bytes
-        free_bytes = self.budget - self.nodes.nbytes - self.counts.nbytes
-        limit = int(max(1, min(free_bytes / slot_bytes, 2**31)))
-        if (excess := len(self.owners) - limit) > 0:
-            owners = np.array(self.owners)
-            for leaf in owners[self._usefulness(owners).argsort(kind="stable")[:excess]].tolist():
-                self._release(leaf)
-        n_slots = min(limit, _room(len(self.scales), len(self.owners) + spare))
-        self.scales = _resized(self.scales, (n_slots, n_columns))
-        self.summaries = _resized(self.summaries, (n_slots, n_classes, n_cells))
-        self.models = _resized(self.models, (n_slots, n_cells, fields, n_classes))
-        return len(self.owners) + spare <= n_slots
-
-    def split(self, leaf: int, column: int, threshold: float, sides: Floats) -> bool:
+    def split(self, leaf: int, column: int, threshold: float, sides: Floats) -> None:
         """Give a leaf two children with these class weights, if the budget allows it."""
-        if not self._add_node_room() or not self._find_slot(leaf):
-            return False
-        left, slot, spare = self.n_nodes, int(self.nodes["slot"][leaf]), len(self.owners)
+        if not self._add_node_room() or not self._free_slot_for(leaf):
+            return
+        left, node = self.n_nodes, self.nodes[leaf]
+        slots = int(node["slot"]), self.n_active
         self.n_nodes += 2
-        node, children = self.nodes[leaf], self.nodes[left : left + 2]
+        self.n_active += 1
         node["column"], node["threshold"], node["left"] = column, threshold, left
         node["is_category"] = self.cells.is_category(column)
         node["if_missing"] = left + int(sides.sum(axis=1).argmax())
         node["slot"] = NO_SLOT
-        children["slot"] = slot, spare
-        children["depth"] = node["depth"] + 1
-        children["until_due"] = node["until_due"]
+        children = self.nodes[left : left + 2]
+        children["slot"], children["depth"] = slots, node["depth"] + 1
+        children["until_due"], children["trust"] = node["until_due"], node["trust"]
         children["counted_from"], children["observed_from"] = node["observed_from"], self.rows_seen
         self.counts[left : left + 2, : self.n_classes] = sides
-        self.owners[slot] = left
-        self.owners.append(left + 1)
-        self._loosen(slot)
-        self._copy_slot(slot, spare)
-        return True
+        self.summaries[slots[0]] = 0
+        self._copy_slot(*slots)
+        for child, slot in enumerate(slots, left):
+            self.owners[slot] = child
+        self._inherit(leaf, slots)
 
-    def activate(self, leaf: int) -> bool:
+    def activate(self, leaf: int) -> None:
         """Give a slot back to a leaf, if one is free or is of much less use to its owner."""
-        if not self._find_slot(leaf):
-            return False
-        slot = len(self.owners)
-        self.owners.append(leaf)
-        self.nodes["slot"][leaf], self.nodes["observed_from"][leaf] = slot, self.rows_seen
-        self.scales[slot] = self.summaries[slot] = self.models[slot] = 0
-        if self.leaf_kind >= LINEAR:
-            linear.start_linear(self.models[slot], self.counts[leaf] + PRIOR_WEIGHT)
-        return True
+        if self._free_slot_for(leaf):
+            slot = self.n_active
+            self.n_active += 1
+            for name in self._layout():
+                getattr(self, name)[slot] = 0
+            self.owners[slot] = leaf
+            self.nodes["slot"][leaf], self.nodes["observed_from"][leaf] = slot, self.rows_seen
+            self._start(slot)
+
+    def _layout(self) -> Layout:
+        summaries = self.counts.shape[1], self.cell_room
+        return {"owners": (np.int64, ()), "summaries": (SUMMARY, summaries)}
+
+    def _inherit(self, parent: int, slots: tuple[int, int]) -> None:  # noqa: B027
+        """Turn two copies of a parent's slot into what its children start from."""
+
+    def _start(self, slot: int) -> None:  # noqa: B027
+        """Start the model in a slot of zeros, for a leaf that had been without one."""
+
+    def _review(self, leaf: int) -> None:  # noqa: B027
+        """Attend to a leaf that `walk` came back for."""
+
+    def _outside_bytes(self) -> int:
+        """What an active leaf takes outside the arrays."""
+        return 0
+
+    def _shared_bytes(self) -> int:
+        """What the tree takes apart from its slots."""
+        columns = len(self.cells.columns) * COLUMN_BYTES + self.scales.nbytes
+        return BASE_BYTES + columns + self.nodes.nbytes + self.counts.nbytes
+
+    def _learn_new_category(self, block: Block, out: Floats, row: int) -> int:
+        """The row is predicted before its category has a cell, and learned after."""
+        so_far = block.slice(0, row + 1)
+        self.walk(so_far, out, row, PREDICT_ONLY)
+        self.cells.admit(block.values[row], self.rows_seen)
+        if self.cells.count > self.cell_room:
+            self._fit()
+        _, reason = self.walk(so_far, out[:0], row, self.rows_seen)
+        self.rows_seen += 1
+        return reason
+
+    def _fit(self, spare: int = 0) -> None:
+        """Size the slots for the cells and classes, with `spare` unused if the budget allows."""
+        self.cell_room = _room(self.cell_room, self.cells.count)
+        layout = self._layout()
+        slot_bytes = sum(np.dtype(kind).itemsize * math.prod(s) for kind, s in layout.values())
+        affordable = (self.budget - self._shared_bytes()) / (slot_bytes + self._outside_bytes())
+        n_slots, most = len(self.owners), max(1, (1 - SLACK) * affordable)
+        if n_slots > affordable:
+            n_slots = int(most)
+        elif n_slots < most:
+            n_slots = int(min(most, _room(n_slots, self.n_active + spare)))
+        if self.n_active > n_slots:
+            leaves = self.owners[: self.n_active]
+            for leaf in leaves[self._usefulness(leaves).argsort(kind="stable")[:-n_slots]].tolist():
+                self._release(leaf)
+        for name, (_, shape) in layout.items():
+            setattr(self, name, resized(getattr(self, name), (n_slots, *shape)))
 
     def _add_node_room(self) -> bool:
         room = _room(len(self.nodes), self.n_nodes + 2)
         if room * (NODE.itemsize + self.counts[0].nbytes) > NODE_SHARE * self.budget:
             return False
-        self.nodes = _resized(self.nodes, (room,))
-        self.counts = _resized(self.counts, (room, self.counts.shape[1]))
+        self.nodes = resized(self.nodes, (room,))
+        self.counts = resized(self.counts, (room, self.counts.shape[1]))
         return True
 
-    def _find_slot(self, leaf: int) -> bool:
+    def _free_slot_for(self, leaf: int) -> bool:
         """Try to leave a slot unused for this leaf's sake."""
         was_active = self.nodes["slot"][leaf] != NO_SLOT
-        has_room = self.fit(spare=1)
+        self._fit(spare=1)
         if was_active and self.nodes["slot"][leaf] == NO_SLOT:
             return False  # More nodes left room for fewer slots, and its own had to go.
-        if not has_room:
-            usefulness = self._usefulness(np.array([*self.owners, leaf]))
-            least = int(usefulness[:-1].argmin())
+        if self.n_active == len(self.owners):
+            usefulness = self._usefulness(np.append(self.owners, leaf))
+            least = usefulness[:-1].argmin()
             if usefulness[-1] <= TAKEOVER * usefulness[least]:
                 return False
-            self._release(self.owners[least])
+            self._release(int(self.owners[least]))
         return True
 
     def _usefulness(self, leaves: Integers) -> Floats:
@@ -149,37 +212,28 @@ class Store:
         return (counts.sum(axis=1) - counts.max(axis=1)) / (rows + 1)
 
     def _release(self, leaf: int) -> None:
-        slot, last = int(self.nodes["slot"][leaf]), self.owners.pop()
-        if last != leaf:
-            self._copy_slot(len(self.owners), slot)
-            self.owners[slot] = last
-            self.nodes["slot"][last] = slot
+        slot = int(self.nodes["slot"][leaf])
+        self.n_active -= 1
+        self._copy_slot(self.n_active, slot)
+        self.nodes["slot"][self.owners[slot]] = slot
         self.nodes["slot"][leaf] = NO_SLOT
 
     def _copy_slot(self, source: int, target: int) -> None:
-        for array in self.scales, self.summaries, self.models:
+        for name in self._layout():
+            array = getattr(self, name)
             array[target] = array[source]
 
-    def _loosen(self, slot: int) -> None:
-        """Turn a parent's slot into what its children start from."""
-        self.summaries[slot] = 0
-        self.scales["count"][slot] = self.scales["count"][slot].clip(max=INHERITED_ROWS)
-        if self.leaf_kind != MAJORITY:
-            bayes.loosen_bayes(self.models[slot], self.cells.columns, self.cells.codes)
-        if self.leaf_kind >= LINEAR:
-            linear.loosen_linear(self.models[slot])
+
+def resized(array: Records, shape: tuple[int, ...]) -> Records:
+    """Like `widen`, but to exactly this shape, which may be smaller."""
+    if array.shape == shape:
+        return array
+    new = np.zeros(shape, array.dtype)
+    shared = tuple(slice(min(sizes)) for sizes in zip(shape, array.shape))
+    new[shared] = array[shared]
+    return new
 
 
 def _room(size: int, wanted: int) -> int:
     """Growing by a quarter keeps the copying in proportion to the size."""
     return size if wanted <= size else max(wanted, size + size // 4)
-
-
-def _resized(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Like `widen`, but to exactly this shape, which may have fewer slots."""
-    if array.shape == shape:
-        return array
-    resized = np.zeros(shape, array.dtype)
-    shared = tuple(slice(min(sizes)) for sizes in zip(shape, array.shape))
-    resized[shared] = array[shared]
-    return resized

@@ -1,0 +1,201 @@
+"""The default leaves: softmax regressions, trained by AdaGrad (Duchi, Hazan and Singer, 2011).
+
+A model has shape (cells, FIELDS, classes). A new leaf goes on from its parent's coefficients.
+The trunk is the root's model, which keeps learning every row after the root has split. Each leaf
+mixes its own probabilities with the trunk's, so splits that were no use cost almost nothing.
+"""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamsel.compiling import lean_kernel
+from streamsel.rows import Block, Floats, Integers
+from streamsel.tree.cells import LEVELS, NO_CELL, find_cells
+from streamsel.tree.nodes import (
+    FINISHED,
+    NEW_CATEGORY,
+    NO_SLOT,
+    PREDICT_ONLY,
+    PRIOR_WEIGHT,
+    fill_shares,
+    find_leaf,
+    grow,
+    wipe,
+)
+from streamsel.tree.scales import Records, standardise
+from streamsel.tree.store import Layout, Store, resized
+from streamsel.tree.trust import mix, say_of, update_trust
+
+Model: TypeAlias = NDArray[np.float32]
+
+# A category has a SLOPE alone. A number also has a BEND, the coefficient of its distance from
+# the mean. Each has the sum of its squared gradients in the field after it.
+SLOPE, BEND, FIELDS = 0, 2, 4
+# The mean distance of a standard normal value from 0.
+MEAN_DISTANCE = 0.8
+# Longer steps learn and follow drift sooner, and are noisier on a steady stream.
+NUMBER_STEP = 0.3
+BEND_STEP = 0.3
+CATEGORY_STEP = 0.2
+INTERCEPT_STEP = 0.3
+# Added to the squared gradients, so that a first small gradient does not take a whole step.
+DAMPING = 1.0
+# The share of the squared gradients that a new leaf keeps: less makes it move off sooner.
+INHERITED_SHARE = 0.3
+
+
+class LinearLeaves(Store):
+    """A linear model in each leaf, mixed with one that learns every row."""
+
+    models: Model
+
+    def __init__(self, budget: float, grace_period: float) -> None:
+        super().__init__(budget, grace_period)
+        self.trunk = np.zeros((0, FIELDS, 0), np.float32)
+        self.work = np.zeros(0, np.float32)
+
+    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
+        return _walk(
+            block.values, block.labels, block.weights, out, start, rows_seen,
+            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
+            self.summaries, self.found, self.models, self.trunk, self.work,
+        )  # fmt: skip
+
+    def _layout(self) -> Layout:
+        model = self.cell_room, FIELDS, self.counts.shape[1]
+        return super()._layout() | {"models": (np.float32, model)}
+
+    def _shared_bytes(self) -> int:
+        return super()._shared_bytes() + 4 * math.prod(self._layout()["models"][1])
+
+    def _fit(self, spare: int = 0) -> None:
+        super()._fit(spare)
+        self.trunk = resized(self.trunk, self.models.shape[1:])
+        self.work = resized(self.work, (len(self.found) + 2 * self.n_classes,))
+
+    def _inherit(self, parent: int, slots: tuple[int, int]) -> None:
+        if parent == 0:
+            self.trunk[:] = self.models[slots[0]]
+        for slot in slots:
+            self.models[slot, :, SLOPE + 1 :: 2] *= INHERITED_SHARE
+
+    def _start(self, slot: int) -> None:
+        self.models[slot, NO_CELL, SLOPE] = np.log(self.counts[self.owners[slot]] + PRIOR_WEIGHT)
+        self.models[slot, NO_CELL, SLOPE] -= math.log(PRIOR_WEIGHT)  # Later classes start at 0.
+
+
+@lean_kernel
+def _walk(
+    values: Floats,
+    labels: Integers,
+    weights: Floats,
+    out: Floats,
+    start: int,
+    rows_seen: int,
+    nodes: Records,
+    counts: Floats,
+    columns: Integers,
+    codes: Integers,
+    scales: Records,
+    summaries: Records,
+    found: Integers,
+    models: Model,
+    trunk: Model,
+    work: Model,
+) -> tuple[int, int]:
+    tree = nodes, counts, columns, codes, scales, summaries
+    learn, n_classes, width = rows_seen != PREDICT_ONLY, out.shape[1], values.shape[1]
+    inputs, local, overall = work[:width], work[width:-n_classes], work[-n_classes:]
+    stop, reason = len(values), FINISHED
+    for i in range(start, len(values)):
+        row = values[i]
+        if find_cells(row, columns, codes, rows_seen + i - start, found) and learn:
+            stop, reason = i, NEW_CATEGORY
+            break
+        for j in range(width):
+            inputs[j] = 1.0 if columns[j, LEVELS] else standardise(scales[j], row[j])
+        leaf = find_leaf(nodes, row)
+        slot, say = nodes[leaf]["slot"], 1.0
+        if slot == NO_SLOT:
+            fill_shares(counts[leaf], local)
+        else:
+            _predict(models[slot], found, inputs, local)
+        if leaf:
+            _predict(trunk, found, inputs, overall)
+            say = say_of(nodes[leaf])
+        if len(out):
+            mix(local, overall, say, out[i])
+        if not learn:
+            continue
+        label, weight = labels[i], weights[i]
+        if leaf:
+            update_trust(nodes[leaf], say, local[label], overall[label], weight)
+            _update(trunk, columns, found, inputs, overall, label, weight)
+        if slot != NO_SLOT:
+            _update(models[slot], columns, found, inputs, local, label, weight)
+        if grow(row, label, weight, leaf, found, tree):
+            stop, reason = i + 1, leaf
+            break
+    wipe(found)
+    wipe(work)
+    return stop, reason
+
+
+@lean_kernel
+def _predict(model: Model, found: Integers, inputs: Model, out: Model) -> None:
+    """Fill `out` with probabilities."""
+    largest = np.float32(-np.inf)
+    for k in range(len(out)):
+        out[k] = model[NO_CELL, SLOPE, k]
+    for column in range(len(found)):
+        cell, value = np.uint64(found[column]), inputs[column]
+        if cell != NO_CELL:
+            distance = abs(value) - np.float32(MEAN_DISTANCE)
+            for k in range(len(out)):
+                out[k] += model[cell, SLOPE, k] * value + model[cell, BEND, k] * distance
+    for k in range(len(out)):
+        largest = out[k] if out[k] > largest else largest
+    total = np.float32(0)
+    for k in range(len(out)):
+        out[k] = math.exp(out[k] - largest)
+        total += out[k]
+    for k in range(len(out)):
+        out[k] /= total
+
+
+@lean_kernel
+def _update(
+    model: Model,
+    columns: Integers,
+    found: Integers,
+    inputs: Model,
+    errors: Model,
+    label: int,
+    weight: float,
+) -> None:
+    """Take a step. `errors` comes holding the model's probabilities."""
+    errors[label] -= 1
+    for k in range(len(errors)):
+        errors[k] *= weight
+    _step(model[NO_CELL], SLOPE, np.float32(1), INTERCEPT_STEP, errors)
+    for column in range(len(found)):
+        cell, value = np.uint64(found[column]), inputs[column]
+        if cell == NO_CELL:
+            continue
+        if columns[column, LEVELS]:
+            _step(model[cell], SLOPE, value, CATEGORY_STEP, errors)
+        else:
+            _step(model[cell], SLOPE, value, NUMBER_STEP, errors)
+            _step(model[cell], BEND, abs(value) - np.float32(MEAN_DISTANCE), BEND_STEP, errors)
+
+
+@lean_kernel
+def _step(cell: Model, field: int, value: np.float32, length: float, errors: Model) -> None:
+    for k in range(len(errors)):
+        gradient = errors[k] * value
+        squares = cell[field + 1, k] + gradient * gradient
+        cell[field + 1, k] = squares
+        cell[field, k] -= np.float32(length) * gradient / math.sqrt(np.float32(DAMPING) + squares)

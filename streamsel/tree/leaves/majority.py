@@ -1,0 +1,78 @@
+"""Leaves that predict their class weights."""
+
+import numpy as np
+
+from streamsel.compiling import lean_kernel
+from streamsel.learners.cells import keep_row
+from streamsel.rows import Block, Floats, Integers
+from streamsel.tree.cells import find_cells
+from streamsel.tree.nodes import (
+    FINISHED,
+    NEW_CATEGORY,
+    NO_SLOT,
+    PREDICT_ONLY,
+    fill_shares,
+    find_leaf,
+    grow,
+    wipe,
+)
+from streamsel.tree.scales import Records
+from streamsel.tree.store import Store
+
+_NO_ROWS, _NO_COUNTS = np.zeros((0, 0, 0)), np.zeros(0, np.int64)
+
+
+class MajorityLeaves(Store):
+    """No model: a leaf predicts the share of each class in it."""
+
+    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
+        return walk_counting(
+            block.values, block.labels, block.weights, out, start, rows_seen,
+            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
+            self.summaries, self.found, _NO_ROWS, _NO_COUNTS, _NO_COUNTS,
+        )  # fmt: skip
+
+
+@lean_kernel
+def walk_counting(
+    values: Floats,
+    labels: Integers,
+    weights: Floats,
+    out: Floats,
+    start: int,
+    rows_seen: int,
+    nodes: Records,
+    counts: Floats,
+    columns: Integers,
+    codes: Integers,
+    scales: Records,
+    summaries: Records,
+    found: Integers,
+    kept: Floats,
+    n_kept: Integers,
+    reached: Integers,
+) -> tuple[int, int]:
+    """`Store.walk`. Unless the last three are empty, it also keeps rows and notes their leaves."""
+    tree = nodes, counts, columns, codes, scales, summaries
+    learn, stop, reason = rows_seen != PREDICT_ONLY, len(values), FINISHED
+    for i in range(start, len(values)):
+        row = values[i]
+        if learn and find_cells(row, columns, codes, rows_seen + i - start, found):
+            stop, reason = i, NEW_CATEGORY
+            break
+        leaf = find_leaf(nodes, row)
+        if len(out):
+            fill_shares(counts[leaf], out[i])
+        if len(reached):
+            reached[i] = leaf
+        if not learn:
+            continue
+        slot = nodes[leaf]["slot"]
+        if len(kept) and slot != NO_SLOT:
+            keep_row(kept[slot], n_kept[slot], row, labels[i], weights[i])
+            n_kept[slot] += 1
+        if grow(row, labels[i], weights[i], leaf, found, tree):
+            stop, reason = i + 1, leaf
+            break
+    wipe(found)
+    return stop, reason
