@@ -23,6 +23,8 @@ MODELS = {
     "naive_bayes": learners.NaiveBayes,
     "kernel": learners.KernelRidge,
     # Late learners
+    "selective_bayes": functools.partial(learners.NaiveBayes, "modl", "modl", selective=True),
+    "c45": learners.C45,
     "forest": learners.Forest,
     "network": learners.Network,
     # Trees

@@ -1,10 +1,23 @@
 """Online learners: the Selector's candidates, each also usable alone."""
 
 from streamsel.learners.base import BlockModel, Learner
+from streamsel.learners.batch import C45, ADTree
 from streamsel.learners.bayes import NaiveBayes
+from streamsel.learners.first_paper import paper
 from streamsel.learners.forest import Forest
 from streamsel.learners.kernel_ridge import KernelRidge
 from streamsel.learners.network import Network
 from streamsel.learners.vfi import VFI
 
-__all__ = ["VFI", "BlockModel", "Forest", "KernelRidge", "Learner", "NaiveBayes", "Network"]
+__all__ = [
+    "C45",
+    "VFI",
+    "ADTree",
+    "BlockModel",
+    "Forest",
+    "KernelRidge",
+    "Learner",
+    "NaiveBayes",
+    "Network",
+    "paper",
+]

@@ -9,15 +9,15 @@ import numpy as np
 from streamsel.compiling import lean_kernel
 from streamsel.learners.cells import find_cell, is_numeric, keep_row
 from streamsel.learners.counting import Counting
+from streamsel.learners.information import x_log_x
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 from streamsel.rows.encoder import OWN_CODES
 from streamsel.rows.values import LARGEST
 
 # A feature's table has end points x classes entries. Past 64 classes, end points are thinned.
 TABLE_ENTRIES, FEWEST_END_POINTS = 8192, 16
-# Weka's confidence weighting: the exponent on the entropy, what is added to counts and totals,
-# and the share below which a class is left out of the entropy.
-BIAS, TINY, NEGLIGIBLE = -0.6, 1e-11, 1e-6
+# Weka's confidence weighting: the exponent on the entropy, and what is added to counts and totals.
+BIAS, TINY = -0.6, 1e-11
 LEAST_ENTROPY = 1e-16
 
 
@@ -169,9 +169,9 @@ def _predict(
             entropy = shares = 0.0
             for label in range(n_classes):
                 share = _vote(starts, edges, counts, totals, j, below, above, label, tiny) / total
-                entropy -= share * math.log(share) if share >= NEGLIGIBLE else 0.0
+                entropy -= x_log_x(share)
                 shares += share
-            entropy = (entropy + shares * math.log(shares)) / (shares * math.log(2))
+            entropy = (entropy + x_log_x(shares)) / (shares * math.log(2))
             strength = max(1.0, max(entropy, LEAST_ENTROPY) ** BIAS)
         for label in range(n_classes):
             vote = _vote(starts, edges, counts, totals, j, below, above, label, tiny)

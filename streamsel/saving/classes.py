@@ -26,11 +26,14 @@ OURS = {
     "Labels": "rows.labels:Labels",
     "Schema": "rows.block:Schema",
     # Learners
+    "ADTree": "learners.batch.adtree:ADTree",
+    "C45": "learners.batch.c45:C45",
     "Forest": "learners.forest:Forest",
     "FromRiver": "learners.from_river:FromRiver",
     "KernelRidge": "learners.kernel_ridge:KernelRidge",
     "NaiveBayes": "learners.bayes.model:NaiveBayes",
     "Network": "learners.network:Network",
+    "TwoLabels": "learners.batch.adtree:TwoLabels",
     "VFI": "learners.vfi:VFI",
     "Window": "learners.window:Window",
     # Trees

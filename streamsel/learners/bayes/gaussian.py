@@ -30,11 +30,15 @@ def fit_normals(
     values, ranks = np.zeros(len(weights)), np.zeros(len(weights))
     for k, j in enumerate(numeric):
         n_values = distinct_values(columns[k], orders[k], weights, LARGEST, values, ranks)
+        # The sum of the gaps, not the range: its last bit decides how halves round, as in Weka.
+        ranks[0] = 0.0
+        for i in range(1, n_values):
+            ranks[i] = ranks[i - 1] + abs(values[i] - values[i - 1])
         for normal in normals[j]:
             if complete:
                 normal[PRECISION] = normal[WEIGHT] = normal[MEAN] = normal[SQUARES] = 0.0
             if n_values > 1:
-                normal[PRECISION] = (values[n_values - 1] - values[0]) / (n_values - 1)
+                normal[PRECISION] = ranks[n_values - 1] / (n_values - 1)
         if complete:
             for i in range(len(labels)):
                 add_value(normals[j, labels[i]], columns[k, i], weights[i])

@@ -7,7 +7,9 @@ other cells that are in use.
 
 import math
 
-from streamsel.compiling import lean_kernel
+import numpy as np
+
+from streamsel.compiling import kernel, lean_kernel
 from streamsel.learners.bayes.gaussian import add_value, normal_mass
 from streamsel.learners.cells import find_cell, is_numeric, keep_row
 from streamsel.rows import Floats, Integers
@@ -49,6 +51,25 @@ def run(
             _count(values[i], labels[i], weights[i], settings, table)
 
 
+@kernel
+def pool(leaders: Integers, counts: Floats) -> tuple[Integers, Floats]:
+    """Return `pools` and `pooled`, given for each cell a number that only its pool shares."""
+    sizes, numbers = np.zeros(len(leaders), np.int64), np.full(len(leaders), ALONE)
+    for leader in leaders:
+        sizes[leader] += 1
+    pools, n_pools = np.full(len(leaders), ALONE), 0
+    for cell, leader in enumerate(leaders):
+        if sizes[leader] > 1 and numbers[leader] == ALONE:
+            numbers[leader] = n_pools
+            n_pools += 1
+        pools[cell] = numbers[leader]
+    pooled = np.zeros((n_pools, counts.shape[1]))
+    for cell in range(len(leaders)):
+        for label in range(counts.shape[1] if pools[cell] != ALONE else 0):
+            pooled[pools[cell], label] += counts[cell, label]
+    return pools, pooled
+
+
 @lean_kernel
 def count_parts(
     settings: Floats, starts: Integers, counts: Floats, pools: Integers, parts: Integers
@@ -66,7 +87,7 @@ def count_parts(
 
 
 @lean_kernel
-def smoothing_of(settings: Floats, totals: Floats) -> float:
+def _smoothing(settings: Floats, totals: Floats) -> float:
     total = 0.0
     for weight in totals:
         total += weight
@@ -99,7 +120,7 @@ def _count(row: Floats, label: int, weight: float, settings: Floats, table: tupl
 @lean_kernel
 def _predict(row: Floats, out: Floats, settings: Floats, table: tuple, exponents: Floats) -> None:
     starts, edges, counts, totals, pools, pooled, parts, normals = table
-    smoothing = smoothing_of(settings, totals)
+    smoothing = _smoothing(settings, totals)
     skips_missing, skips_unseen = settings[SKIPS_MISSING], settings[SKIPS_UNSEEN]
     only_seen = skips_unseen and not _is_empty(totals)
     in_logs = False

@@ -1,0 +1,1 @@
+"""Weka and Khiops as oracles and peers of the first paper's learners."""

@@ -1,0 +1,1 @@
+"""Both papers' studies, with our figures beside the published ones."""

@@ -1,0 +1,16 @@
+"""The base of batch learners that are also river classifiers."""
+
+from streamsel.learners.base import Learner
+from streamsel.learners.refitted import Refitted
+from streamsel.rows import Block
+
+
+class BatchLearner(Refitted, Learner):
+    """Refits after 1, 2, 4, ... rows and then once per turnover of its window, or on request."""
+
+    def refresh(self) -> None:
+        """Refit now. Within the window, this gives the batch model of all rows so far."""
+        with self._lock:
+            if kept := min(self._seen, self.window):
+                values = self._values[:kept, : len(self._schema.features)].copy()
+                self.refit(Block(values, self._labels[:kept].copy(), self._weights[:kept].copy()))
