@@ -13,7 +13,7 @@ from streamsel.rows import Integers
 __all__ = ["Draw", "PercentSteps", "PowersOfTwo", "Protocol", "TimeOrdered"]
 
 # Separate streams of random numbers.
-_FOLDS, _SHUFFLES = 0, 1
+_FOLDS, _SHUFFLES, _TESTS = range(3)
 
 
 class Draw(NamedTuple):
@@ -65,6 +65,8 @@ class PowersOfTwo(Protocol):
         There are `folds * draws` runs.
     largest
         Leave out the sizes above this.
+    test_size
+        Score on at most this many rows of each fold.
 
     Examples
     --------
@@ -75,9 +77,10 @@ class PowersOfTwo(Protocol):
     folds: int = 10
     draws: int = 10
     largest: int | None = None
+    test_size: int | None = None
 
     def __post_init__(self) -> None:
-        _check_counts(self, folds=2, draws=1, largest=2)
+        _check_counts(self, folds=2, draws=1, largest=2, test_size=2)
 
     def __len__(self) -> int:
         return self.folds * self.draws
@@ -90,7 +93,10 @@ class PowersOfTwo(Protocol):
         sizes, folds = self.sizes(len(labels)), _stratify(labels, self.folds, seed, 0)
         for number in numbers:
             fold = number // self.draws
-            yield Draw(number, fold, *_shuffle(folds == fold, sizes, seed, number))
+            test = np.flatnonzero(folds == fold)
+            if self.test_size and len(test) > self.test_size:
+                test = _thin(test, labels, self.test_size, _random(seed, _TESTS, fold))
+            yield Draw(number, fold, *_shuffle(folds != fold, test, sizes, seed, number))
 
 
 @dataclass(frozen=True)
@@ -144,7 +150,7 @@ class PercentSteps(Protocol):
                 tested = _random(seed, _FOLDS, run).permutation(len(labels)) >= sizes[-1]
             else:
                 tested = _stratify(labels, self.folds, seed, run) == fold
-            yield Draw(run, run, *_shuffle(tested, sizes, seed, number))
+            yield Draw(run, run, *_shuffle(~tested, np.flatnonzero(tested), sizes, seed, number))
 
 
 @dataclass(frozen=True)
@@ -200,18 +206,28 @@ def _random(*key: int) -> np.random.Generator:
 
 def _stratify(labels: Integers, folds: int, seed: int, run: int) -> Integers:
     """Each row's fold: the shuffled rows of one class after another are dealt out like cards."""
-    order = _random(seed, _FOLDS, run).permutation(len(labels))
-    order = order[np.argsort(labels[order].astype(np.int16), kind="stable")]
+    order = _by_class(_random(seed, _FOLDS, run).permutation(len(labels)), labels)
     assigned = np.empty(len(labels), np.int64)
     assigned[order] = np.arange(len(labels)) % folds
     return assigned
 
 
+def _thin(rows: Integers, labels: Integers, count: int, random: np.random.Generator) -> Integers:
+    """Some of these rows, with the classes in the same shares."""
+    return _by_class(random.permutation(rows), labels)[
+        np.linspace(0, len(rows) - 1, count, dtype=int)
+    ]
+
+
+def _by_class(rows: Integers, labels: Integers) -> Integers:
+    return rows[np.argsort(labels[rows].astype(np.int16), kind="stable")]  # Short keys sort faster.
+
+
 def _shuffle(
-    tested: np.ndarray, sizes: list[int], seed: int, number: int
+    trainable: np.ndarray, test: Integers, sizes: list[int], seed: int, number: int
 ) -> tuple[Integers, list[slice]]:
-    train = _random(seed, _SHUFFLES, number).permutation(np.flatnonzero(~tested))[: sizes[-1]]
-    return np.concatenate([train, np.flatnonzero(tested)]), [slice(sizes[-1], None)] * len(sizes)
+    train = _random(seed, _SHUFFLES, number).permutation(np.flatnonzero(trainable))[: sizes[-1]]
+    return np.concatenate([train, test]), [slice(sizes[-1], None)] * len(sizes)
 
 
 def _powers(room: int, largest: int | None) -> list[int]:

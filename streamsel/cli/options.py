@@ -6,6 +6,8 @@ from typing import NoReturn
 
 FORMATS = ["csv", "tsv", "jsonl", "ndjson", "json", "parquet", "pq", "arff"]
 MISSING = ["?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#DIV/0!", "#VALUE!"]
+METRICS = ["roc_auc", "accuracy", "balanced_accuracy", "f1_macro", "log_loss"]
+STUDIED = "vfi,naive_bayes,kernel_ridge,forest,network,tree"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,7 +23,44 @@ def parser() -> argparse.ArgumentParser:
     def add(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
 
+    _add_curves_options(add("curves", "compare learners at every size of labelled files"))
     return top
+
+
+def _add_curves_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("files", nargs="+", metavar="FILE", help="labelled tables; - is standard input")
+    add("--target", required=True, metavar="COLUMN", help="the column of labels")
+    add("--models", type=names, default=STUDIED, metavar="A,B", help="default: %(default)s")
+    add("--metric", choices=METRICS, default="roc_auc", help="default: %(default)s")
+    add = command.add_argument_group("results").add_argument
+    add("--report", metavar="FILE", help="write a self-contained HTML report")
+    add("--output", metavar="FILE", help="write every score as CSV")
+    add("--json", action="store_true", help="print the findings as JSON")
+    add("--goal", type=float, metavar="SCORE", help="estimate the labels that this score needs")
+    add(
+        "--costs",
+        type=float,
+        nargs=3,
+        metavar=("LABEL", "ERROR", "PREDICTIONS"),
+        help="find the cheapest size, from the price of a new label, the price of an error and "
+        "the number of predictions",
+    )
+    add = command.add_argument_group("the study").add_argument
+    add(
+        "--protocol",
+        choices=["powers", "percent", "split", "time"],
+        default="powers",
+        help="2, 4, 8, ... rows (the default); 2%% steps by cross-validation or by a 75/25 split; "
+        "or rows in order of time",
+    )
+    add("--folds", type=at_least(2), metavar="N", help="default: 10")
+    add("--draws", type=at_least(1), metavar="N", help="repeats (default: 10; fewer if large)")
+    add("--largest", type=at_least(2), metavar="N", help="the largest training size")
+    add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
+    add("--jobs", type=int, metavar="N", help="workers; -1 is one per core")
+    add("--cache", metavar="FOLDER", help="keep finished work here, and resume from it")
+    add_reading_options(command)
 
 
 def add_reading_options(command: argparse.ArgumentParser) -> None:

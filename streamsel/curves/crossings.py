@@ -46,8 +46,9 @@ def find_crossings(grid: Grid, level: float) -> Iterator[Crossing]:
                 yield Crossing(grid.models[before], grid.models[after], n, low, high, both)
 
 
-def find_schedule(grid: Grid, models: list[int]) -> dict[int, Any]:
+def find_schedule(grid: Grid, leave_out: Any) -> dict[int, Any]:
     """The best of the shortest schedules that never leave a clearly beaten model in charge."""
+    models = [k for k, model in enumerate(grid.models) if model != leave_out] or [0]
     scores = grid.metric.sign * grid.means[models]
     scored = ~np.isnan(scores).all(axis=0)
     if not scored.any():

@@ -30,6 +30,8 @@ class Grid:
         Shape (runs,). The test fold of each run.
     given_stderr
         Shape (models, sizes). The standard errors that come with a curve of one run, or 0.
+    rows
+        The size of the table that was studied, or 0 if it is not known.
     """
 
     metric: Metric
@@ -39,6 +41,7 @@ class Grid:
     failed: Any
     folds: Integers
     given_stderr: Floats
+    rows: int = 0
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, metric: Metric) -> "Grid":
@@ -57,7 +60,8 @@ class Grid:
         stderr = np.zeros((len(models), len(sizes)))
         if "stderr" in frame:
             stderr[model, size] = frame["stderr"].fillna(0)
-        return cls(metric, models.tolist(), np.asarray(sizes), values, failed, folds, stderr)
+        rows = int(frame["rows"].fillna(0).max()) if "rows" in frame else 0
+        return cls(metric, models.tolist(), np.asarray(sizes), values, failed, folds, stderr, rows)
 
     @classmethod
     def pooled(cls, grids: list["Grid"]) -> "Grid":

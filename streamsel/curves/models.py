@@ -1,7 +1,7 @@
 """Untrained, seeded copies of a study's models."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from streamsel.learners.adapt import adapt
@@ -11,23 +11,6 @@ SEEDS = ("seed", "random_state")
 SIGNS = ("clone", "get_params", "get_n_splits")
 # Steps that address the user's columns, and so would misread one-hot ones.
 PICKERS = {"ColumnTransformer", "Discard", "FrozenEstimator", "FuncTransformer", "Select"}
-
-
-def name_models(models: Any) -> dict[Any, Any]:
-    """A dict of models from a dict, a list or one model."""
-    if isinstance(models, Mapping):
-        named = dict(models)
-    else:
-        named = {}
-        for model in models if isinstance(models, list | tuple) else [models]:
-            name, copies = type(model).__name__, 1
-            while name in named:
-                copies += 1
-                name = f"{type(model).__name__} {copies}"
-            named[name] = model
-    if not named:
-        raise ValueError("there are no models")
-    return named
 
 
 class Template:

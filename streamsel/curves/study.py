@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,10 +14,11 @@ from tqdm import tqdm
 from streamsel.curves.cache import Cache, fingerprint
 from streamsel.curves.data import Dataset, Encoded, read_datasets
 from streamsel.curves.metrics import METRICS, UNDEFINED
-from streamsel.curves.models import Template, name_models
+from streamsel.curves.models import Template
 from streamsel.curves.table import Curves
 from streamsel.curves.trial import run_trial
 from streamsel.protocols import PowersOfTwo, Protocol
+from streamsel.selection.candidate import name_models
 
 # Tasks per model and table: more share out evenly and lose less when interrupted, and each costs
 # a copy of the table to a worker.
@@ -82,7 +83,7 @@ def learning_curves(
         raise TypeError(f"protocol must be like protocols.PowersOfTwo(), not {protocol!r}")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"seed must be a whole number that is not negative, not {seed!r}")
-    templates = {name: Template(model) for name, model in name_models(models).items()}
+    templates = {name: Template(model) for name, model in _named(models).items()}
     datasets = read_datasets(X, y, nominal)
     tasks = list(_plan(templates, datasets, protocol, metrics, int(seed), cache is not None))
     outcomes = _execute(tasks, n_jobs, None if cache is None else Cache(cache), progress)
@@ -123,6 +124,15 @@ class _Task:
                 for size, (scores, failure) in zip(sizes, points):
                     rows.append((draw.run, draw.fold, size, failure, *scores))
         return _Outcome(rows, str(caught[0].message) if caught else None)
+
+
+def _named(models: Any) -> Mapping[Any, Any]:
+    """The same names that a Selector would give, so that a schedule fits it."""
+    if isinstance(models, Mapping | list | tuple) and not models:
+        raise ValueError("there are no models")
+    if isinstance(models, Mapping):
+        return models
+    return name_models(models if isinstance(models, list | tuple) else [models])
 
 
 def _plan(
@@ -183,8 +193,9 @@ def _run(position: int, task: _Task) -> tuple[int, _Outcome]:
 
 def _tabulate(tasks: list[_Task], outcomes: list[_Outcome], metrics: list[str]) -> pd.DataFrame:
     """The tidy table. A run of several draws has their mean, and fails if one of them does."""
-    keys = ["dataset", "model", "run", "fold", "n"]
-    rows = [(t.dataset, t.model, *row) for t, done in zip(tasks, outcomes) for row in done.rows]
+    keys = ["dataset", "model", "rows", "run", "fold", "n"]
+    heads = [(task.dataset, task.model, len(task.data.labels)) for task in tasks]
+    rows = [(*head, *row) for head, outcome in zip(heads, outcomes) for row in outcome.rows]
     wide = pd.DataFrame(rows, columns=[*keys, "failure", *metrics])
     wide["failure"] = wide["failure"].mask(wide["failure"] == UNDEFINED)
     if wide.duplicated(keys).any():

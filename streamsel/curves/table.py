@@ -1,12 +1,16 @@
 """The table of scores that both offline studies and a live Selector produce."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from streamsel.curves import summary
+from streamsel.curves import files, summary
 from streamsel.curves.crossings import Crossing, find_crossings, find_schedule
+from streamsel.curves.forecast import REACH, Outlook
 from streamsel.curves.grid import Grid
 from streamsel.curves.metrics import METRICS, Metric
 
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 KEYS = ["dataset", "model", "run", "n", "metric"]
-OPTIONAL = ["stderr", "failure", "fold"]
+OPTIONAL = ["stderr", "failure", "fold", "rows"]
 
 
 class Curves:
@@ -25,8 +29,8 @@ class Curves:
     ----------
     frame
         One row per score, with the columns dataset, model, run, n, metric and value. It may also
-        have `stderr` (for curves of one run), `failure` (why a value is NaN) and `fold` (runs of
-        one fold share their test rows).
+        have `stderr` (for curves of one run), `failure` (why a value is NaN), `fold` (runs of
+        one fold share their test rows) and `rows` (the size of the data set).
     handoffs
         Records with `n`, `source`, `target` and `reason`, which `plot` marks.
     metric
@@ -85,11 +89,27 @@ class Curves:
 
     def to_frame(self) -> pd.DataFrame:
         """One row per score: dataset, model, run, n, metric, value, and any stderr or failure."""
-        return self._frame.drop(columns="fold", errors="ignore")
+        return self._frame.drop(columns=["fold", "rows"], errors="ignore")
 
-    def select(self, models: Any = None, datasets: Any = None, metric: Any = None) -> "Curves":
-        """The curves of some models and data sets (a name or a list), or read by another metric."""
-        frame = self._frame
+    def to_csv(self, path: Any) -> None:
+        """Write all that `read_csv` needs to make these curves again."""
+        frame = self._frame.sort_values("metric", key=lambda m: m != self.metric, kind="stable")
+        if not self.bigger_is_better and not set(self._names("metric")) <= set(METRICS):
+            frame = frame.assign(bigger_is_better=False)
+        files.write_csv(frame, self.handoffs, path)
+
+    @classmethod
+    def read_csv(cls, path: Any) -> "Curves":
+        """Read what `to_csv` wrote. Names come back as text."""
+        frame, handoffs = files.read_csv(path)
+        bigger_is_better = "bigger_is_better" not in frame or frame["bigger_is_better"].all()
+        return cls(frame, handoffs, bigger_is_better=bool(bigger_is_better))
+
+    def select(
+        self, models: Any = None, datasets: Any = None, metric: Any = None, largest: Any = None
+    ) -> "Curves":
+        """Some models and data sets (a name or a list), another main metric, or smaller sizes."""
+        frame = self._frame if largest is None else self._frame[self._frame["n"] <= largest]
         for column, wanted in (("model", models), ("dataset", datasets), ("metric", metric)):
             if wanted is not None:
                 names = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
@@ -112,7 +132,7 @@ class Curves:
         - `violations`: sizes that are significantly worse than a smaller one.
         - `failures`: points that have no score. The areas count them as guesses.
         """
-        tables = {name: summary.measure(grid) for name, grid in self._grids(metric).items()}
+        tables = {name: summary.measure(grid) for name, grid in self.grids(metric).items()}
         return summary.combine(tables, by_dataset)
 
     def crossings(self, metric: str | None = None, level: float = 0.95) -> pd.DataFrame:
@@ -123,7 +143,7 @@ class Curves:
         _check_level(level)
         rows = [
             (dataset, *crossing)
-            for dataset, grid in self._grids(metric).items()
+            for dataset, grid in self.grids(metric).items()
             for crossing in sorted(find_crossings(grid, level), key=lambda found: found.n)
         ]
         return pd.DataFrame(rows, columns=["dataset", *Crossing._fields])
@@ -134,12 +154,73 @@ class Curves:
         It hands off only where staying would be clearly worse. A curve named "selector" is the
         outcome of a schedule and takes no part in one.
         """
-        grids = list(self._grids(metric).values())
+        grids = list(self.grids(metric).values())
         if not grids:
             raise ValueError("there are no scores to make a schedule from")
-        grid = Grid.pooled(grids)
-        candidates = [k for k, model in enumerate(grid.models) if model != "selector"]
-        return find_schedule(grid, candidates or [0])
+        return find_schedule(Grid.pooled(grids), leave_out="selector")
+
+    def forecast(self, n: Any, metric: str | None = None, level: float = 0.9) -> pd.DataFrame:
+        """Each model's expected `score` at one size or several, between `low` and `high`.
+
+        It is NaN for a model with scores at fewer than three sizes.
+        """
+        sizes, largest = np.atleast_1d(n), self._frame["n"].max()
+        if (
+            sizes.dtype.kind not in "iuf"
+            or not (sizes >= 1).all()
+            or (sizes > REACH * largest).any()
+        ):
+            raise ValueError(f"n must be from 1 to {REACH:,} times the largest size, not {n!r}")
+        rows = [
+            (*names, *row)
+            for *names, outlook in self._outlooks(metric, level)
+            for row in zip(sizes, *outlook.scores(sizes))
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "model", "n", "score", "low", "high"])
+
+    def labels_needed(
+        self, target: float, metric: str | None = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """The size `n`, between `low` and `high`, at which each model reaches a score.
+
+        The `verdict` is "reached", "within reach" or "out of reach". A size is infinite if 1,024
+        times the largest one would not do.
+        """
+        about = self._about(metric)
+        if not 0 <= target <= (1 if about.sign > 0 else np.inf):
+            raise ValueError(f"{target} is not a possible {about.title}")
+        rows = []
+        for *names, outlook in self._outlooks(metric, level):
+            n, low, high = outlook.labels_needed(target)
+            reached = n <= outlook.sizes.max(initial=0)
+            verdict = "reached" if reached else "within reach" if n < np.inf else "out of reach"
+            rows.append((*names, n, low, high, verdict))
+        return pd.DataFrame(rows, columns=["dataset", "model", "n", "low", "high", "verdict"])
+
+    def best_size(
+        self,
+        label_cost: float,
+        error_cost: float,
+        predictions: float,
+        owned: int = 0,
+        level: float = 0.9,
+    ) -> pd.DataFrame:
+        """The size `n`, between `low` and `high`, with the least `cost` of labels and errors.
+
+        The cost is `label_cost` for each label beyond those `owned`, plus `error_cost` for each
+        error in this many `predictions`. It needs curves of accuracy.
+        """
+        if not all(0 <= number < np.inf for number in (label_cost, error_cost, predictions, owned)):
+            raise ValueError("costs and counts must be finite and not negative")
+        if "accuracy" not in self._names("metric"):
+            raise ValueError(
+                'counting errors needs accuracy: add "accuracy" to the study\'s metric'
+            )
+        rows = [
+            (*names, *outlook.best_size(label_cost, error_cost * predictions, owned))
+            for *names, outlook in self._outlooks("accuracy", level)
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "model", "n", "low", "high", "cost"])
 
     def plot(
         self, metric: str | None = None, level: float = 0.95, ax: "Axes | None" = None
@@ -148,13 +229,13 @@ class Curves:
         from streamsel.curves import plots
 
         _check_level(level)
-        return plots.draw_curves(self._grids(metric), self._about(metric), self.handoffs, level, ax)
+        return plots.draw_curves(self.grids(metric), self._about(metric), self.handoffs, level, ax)
 
     def plot_alc(self, metric: str | None = None, ax: "Axes | None" = None) -> "Figure":
         """A box plot of each model's ALC: over data sets, or over runs if there is one set."""
         from streamsel.curves import plots
 
-        grids, table = list(self._grids(metric).values()), self.summary(metric, by_dataset=True)
+        grids, table = list(self.grids(metric).values()), self.summary(metric, by_dataset=True)
         order = self.summary(metric).sort_values("rank").index
         if len(grids) == 1:
             areas = {name: summary.areas(grids[0], grids[0].models.index(name)) for name in order}
@@ -168,19 +249,32 @@ class Curves:
 
         return plots.draw_tradeoff(self.summary(metric), self._about(metric), ax)
 
+    def report(self, path: str | os.PathLike[str], method: str = "") -> None:
+        """Write one self-contained HTML page. `method` is a note on how the study was run."""
+        from streamsel.curves.report import render
+
+        Path(path).write_text(render(self, method), encoding="utf-8")
+
+    def grids(self, metric: str | None = None) -> dict[Any, Grid]:
+        """Each data set's scores as arrays."""
+        rows = self._frame[self._frame["metric"] == (metric or self.metric)]
+        if rows.empty and metric not in (None, self.metric) and len(self._frame):
+            raise ValueError(f"there is no metric {metric!r}; there are {self._names('metric')}")
+        groups = rows.groupby("dataset", sort=False, observed=True)
+        return {name: Grid.from_frame(group, self._about(metric)) for name, group in groups}
+
+    def _outlooks(self, metric: str | None, level: float) -> Iterator[tuple[Any, Any, Outlook]]:
+        _check_level(level)
+        for dataset, grid in self.grids(metric).items():
+            for k, model in enumerate(grid.models):
+                yield dataset, model, Outlook(grid, k, level)
+
     def _names(self, column: str) -> list[Any]:
         return self._frame[column].unique().tolist()
 
     def _about(self, metric: str | None) -> Metric:
         name = metric or self.metric
         return METRICS.get(name, Metric(name, 1 if self.bigger_is_better else -1))
-
-    def _grids(self, metric: str | None) -> dict[Any, Grid]:
-        rows = self._frame[self._frame["metric"] == (metric or self.metric)]
-        if rows.empty and metric not in (None, self.metric) and len(self._frame):
-            raise ValueError(f"there is no metric {metric!r}; there are {self._names('metric')}")
-        groups = rows.groupby("dataset", sort=False, observed=True)
-        return {name: Grid.from_frame(group, self._about(metric)) for name, group in groups}
 
 
 def _check_level(level: float) -> None:

@@ -1,0 +1,134 @@
+"""`streamsel curves`: an offline study of labelled files."""
+
+import json
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from streamsel.cli.models import by_names
+from streamsel.cli.tables import Batch, Reader
+from streamsel.curves.answers import answer, count_failures, overview, readable
+from streamsel.curves.study import learning_curves
+from streamsel.curves.table import Curves
+from streamsel.protocols import PercentSteps, PowersOfTwo, Protocol, TimeOrdered
+from streamsel.selector import Selector
+
+# Unless told otherwise, a study repeats its folds until it has tested about this many rows, and
+# at most ten times. More give narrower bands, and take longer.
+TESTED_ROWS = 20_000
+# Test rows per fold, beyond which a score hardly moves.
+TEST_SIZE = 5000
+
+
+def main(options: Namespace) -> None:
+    """Run the study, write the files that were asked for, and print what it found."""
+    _check(options)
+    models = by_names(name for name in options.models if name != "selector")
+    if "selector" in options.models:
+        models["selector"] = Selector()
+    tables = {name: _read(path, options) for name, path in _name(options.files).items()}
+    protocol = _protocol(options, min(len(table.y) for table in tables.values()))
+    curves = learning_curves(
+        models,
+        {name: (table.X, table.y) for name, table in tables.items()},
+        protocol=protocol,
+        metric=[options.metric, "accuracy"] if options.costs else options.metric,
+        n_jobs=options.jobs,
+        seed=options.seed,
+        nominal={name: [n for n in t.nominal if n in t.X] for name, t in tables.items()},
+        cache=options.cache,
+        progress=sys.stderr.isatty(),
+    )
+    sizes = "; ".join(f"{name}, {len(table.y):,} rows" for name, table in tables.items())
+    method = f"Data: {sizes}. Target: {options.target}. {protocol}, seed {options.seed}."
+    if options.output:
+        curves.to_csv(options.output)
+    if options.report:
+        curves.report(options.report, method)
+    findings = _findings(curves, options)
+    if options.json:
+        records = {key: json.loads(t.to_json(orient="records")) for key, t in findings.items()}
+        print(json.dumps({"answer": overview(curves), "method": method} | records))
+    else:
+        print(*_text(curves, findings), method, sep="\n\n")
+
+
+def _check(options: Namespace) -> None:
+    """Refuse now what would otherwise fail, or destroy a file, after a long study."""
+    taken = [Path(path).resolve() for path in options.files]
+    for path in (Path(name) for name in (options.report, options.output) if name):
+        if path.resolve() in taken:
+            raise ValueError(f"{path} is named twice, and writing it would overwrite it")
+        if path.is_dir() or not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
+        taken.append(path.resolve())
+    highest = np.inf if options.metric == "log_loss" else 1
+    if options.goal is not None and not 0 <= options.goal <= highest:
+        raise ValueError(f"--goal must be a possible {options.metric}, such as 0.9")
+    if not all(0 <= cost < np.inf for cost in options.costs or ()):
+        raise ValueError("--costs must be finite and not negative")
+
+
+def _name(paths: list[str]) -> dict[str, str]:
+    """Each file by its name without extensions, or by its path where those would clash."""
+    if len(set(paths)) < len(paths):
+        raise ValueError("a file is named twice")
+    names = ["input" if path == "-" else Path(path.removesuffix(".gz")).stem for path in paths]
+    return {name if names.count(name) == 1 else path: path for name, path in zip(names, paths)}
+
+
+def _read(path: str, options: Namespace) -> Batch:
+    table = Reader(path, options).whole()
+    unlabelled = pd.isna(table.y)
+    if not unlabelled.any():
+        return table
+    warnings.warn(f"{path}: rows with no label are left out: {unlabelled.sum():,}", stacklevel=1)
+    return table.take(~unlabelled)
+
+
+def _protocol(options: Namespace, rows: int) -> Protocol:
+    repeats = options.draws or min(max(TESTED_ROWS // max(rows, 1), 1), 10)
+    if options.protocol == "powers":
+        return PowersOfTwo(options.folds or 10, repeats, options.largest, TEST_SIZE)
+    if options.protocol == "time" and not options.folds:
+        return TimeOrdered(options.draws or 10, largest=options.largest)
+    if options.protocol == "percent" and not options.largest:
+        return PercentSteps(options.draws or max(repeats, 3), options.folds or 10)
+    if options.protocol == "split" and not options.largest and not options.folds:
+        return PercentSteps(options.draws or 10, split=0.75)
+    unused = "--folds" if options.folds and options.protocol != "percent" else "--largest"
+    raise ValueError(f"{unused} does not go with --protocol {options.protocol}")
+
+
+def _findings(curves: Curves, options: Namespace) -> dict[str, pd.DataFrame]:
+    findings = {
+        "summary": curves.summary().sort_values("rank").reset_index(),
+        "crossings": curves.crossings().query("clear").drop(columns="clear"),
+        "failures": count_failures(curves),
+    }
+    if options.goal is not None:
+        findings["labels_needed"] = curves.labels_needed(options.goal)
+    if options.costs:
+        label, error, predictions = options.costs
+        findings["best_size"] = pd.concat(
+            curves.select(datasets=name).best_size(label, error, predictions, owned=grid.rows)
+            for name, grid in curves.grids().items()
+        )
+    return findings
+
+
+def _text(curves: Curves, findings: dict[str, pd.DataFrame]) -> Iterator[str]:
+    grids = curves.grids()
+    yield "\n".join(overview(curves))
+    if len(grids) > 1:
+        yield from ("\n  ".join([f"{name}:", *answer(grid)]) for name, grid in grids.items())
+    for title, table in findings.items():
+        if len(table):
+            table = table.drop(columns="dataset", errors="ignore") if len(grids) == 1 else table
+            heading = title.replace("_", " ").capitalize()
+            yield f"{heading}\n{readable(table).to_string(index=False)}"
