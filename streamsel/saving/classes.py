@@ -39,7 +39,11 @@ OURS = {
     # Trees
     "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",
     "TreeCells": "tree.cells:Cells",
-    "TreeStore": "tree.store:Store",
+    "TreeBayesLeaves": "tree.leaves.bayes:BayesLeaves",
+    "TreeLinearLeaves": "tree.leaves.linear:LinearLeaves",
+    "TreeMajorityLeaves": "tree.leaves.majority:MajorityLeaves",
+    "TreePlugInLeaves": "tree.leaves.plug_in:PlugInLeaves",
+    "TreeTenant": "tree.leaves.plug_in:Tenant",
 }
 
 # Values that a waiting request may hold, saved as their text: the type, and what reads it back.

@@ -11,6 +11,7 @@ from streamsel.learners.base import Learner
 from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.rows.usual import UsualRow
 from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
 from streamsel.tree.nodes import NO_SLOT
@@ -56,7 +57,7 @@ class HoeffdingTreeClassifier(Learner):
     tau
         A leaf splits, even if the best features are tied, once the bound is below this. None is
         river's 0.05, except that the built-in linear leaves, which lose nothing at a split, wait
-        only for a weight of about the square root of the rows so far.
+        only for a weight of twice the square root of the rows so far.
     min_branch_fraction
         Each branch must get more than this share of a leaf's weight.
     max_share_to_split
@@ -72,11 +73,15 @@ class HoeffdingTreeClassifier(Learner):
     Examples
     --------
     >>> from river import datasets, evaluate, metrics
-    >>> from streamsel.tree import HoeffdingTreeClassifier
+    >>> from streamsel.rows.usual import UsualRow
+    from streamsel.tree import HoeffdingTreeClassifier
     >>> tree = HoeffdingTreeClassifier()
     >>> evaluate.progressive_val_score(datasets.Bananas(), tree, metrics.Accuracy())
     Accuracy: 79.09%
     """
+
+    # The tree takes less time over a row than the general way of reading one. Never saved.
+    _usual: UsualRow | None = None
 
     def __init__(
         self,
@@ -115,6 +120,9 @@ class HoeffdingTreeClassifier(Learner):
         self.max_size = max_size
         self._check_settings()
         self._store = self._new_store()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_usual"}
 
     @property
     def n_nodes(self) -> int:
@@ -170,7 +178,41 @@ class HoeffdingTreeClassifier(Learner):
         lines.append(f"Class {max(answer, key=answer.__getitem__)}:")
         return "\n".join(lines + [f"\tP({label}) = {p:.3f}" for label, p in answer.items()])
 
+    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
+        """Return the probability of each class; `{}` while no class is known."""
+        with self._lock:
+            usual = self._usual
+            if usual is None or not usual.load(x):
+                return super().predict_proba_one(x)
+            self._store.predict(usual.block, usual.out)
+            answer, probabilities = {}, usual.probabilities
+            for label, index in self._encoder.labels.shown.items():
+                answer[label] = probabilities[index]
+            return answer
+
+    def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
+        """Learn one row. A weight of 0 changes nothing."""
+        with self._lock:
+            usual = self._usual
+            try:
+                label = self._encoder.labels.index.get(y)
+            except TypeError:
+                label = None
+            is_plain = label is not None and type(w) is float and w == 1.0
+            if usual is None or not is_plain or not usual.load(x):
+                super().learn_one(x, y, w)
+                return
+            usual.block.labels[0] = label
+            self._store.learn(usual.block, usual.no_out, self._attempt_split)
+
+    def _load(self, x: Row) -> Any:
+        scratch = super()._load(x)
+        if self._usual is None and self._started and not self.reads_originals:
+            self._usual = UsualRow(self._encoder)
+        return scratch
+
     def reshape(self, schema: Schema) -> None:
+        self._usual = None
         self._store.reshape(schema)
 
     def predict_block(self, block: Block, out: Floats) -> None:

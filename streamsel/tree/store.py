@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from streamsel.rows import Block, Floats, Integers, Schema, widen
+from streamsel.tree.binding import Walk, bind
 from streamsel.tree.cells import Cells
 from streamsel.tree.nodes import FINISHED, NEW_CATEGORY, NO_SLOT, NODE, PREDICT_ONLY
 from streamsel.tree.scales import SCALE, Records
 from streamsel.tree.splits import SUMMARY
 
+Kernel: TypeAlias = tuple[Walk, tuple[Records, ...]]
 # The dtype of each array that has one entry per slot, and the shape of an entry.
 Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
 
@@ -31,7 +33,7 @@ class Store(abc.ABC):
     """Nodes, which are small, and slots, which hold an active leaf's statistics and model.
 
     A leaf without a slot goes on counting classes, and cannot split until it has one again.
-    A subclass writes `walk`, and extends `_layout`, `_inherit` and `_start` for its models.
+    A subclass writes `_kernel`, and extends `_layout`, `_inherit` and `_start` for its models.
 
     Attributes
     ----------
@@ -47,6 +49,8 @@ class Store(abc.ABC):
 
     owners: Integers
     summaries: Records
+    _walk: Walk | None = None
+    _unsaved: tuple[str, ...] = ("_walk",)
 
     def __init__(self, budget: float, grace_period: float) -> None:
         self.budget = budget
@@ -61,22 +65,22 @@ class Store(abc.ABC):
         for name, (dtype, shape) in self._layout().items():
             setattr(self, name, np.zeros((1, *shape), dtype))
 
-    @abc.abstractmethod
-    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
-        """Predict the rows from `start` into `out`, and learn them unless told PREDICT_ONLY.
-
-        Stops where the arrays may have to change. Returns the first row not done, and the reason.
-        """
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._unsaved}
 
     def predict(self, block: Block, out: Floats) -> None:
         """Fill `out` with probabilities."""
-        self.walk(block, out, 0, PREDICT_ONLY)
+        walk = self._walk or self._bind()
+        walk(block.values, block.labels, block.weights, out, 0, PREDICT_ONLY)
 
     def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
         """Predict and learn the rows, calling `on_due` with each leaf that should try to split."""
         start = 0
         while True:
-            stop, reason = self.walk(block, out, start, self.rows_seen)
+            walk = self._walk or self._bind()
+            stop, reason = walk(
+                block.values, block.labels, block.weights, out, start, self.rows_seen
+            )
             self.rows_seen += stop - start
             if reason == FINISHED:
                 return
@@ -132,6 +136,22 @@ class Store(abc.ABC):
             self.nodes["slot"][leaf], self.nodes["observed_from"][leaf] = slot, self.rows_seen
             self._start(slot)
 
+    @abc.abstractmethod
+    def _kernel(self) -> Kernel:
+        """The kernel, and the arrays that it takes after those that every store has.
+
+        Its last arguments are a block's arrays, `out`, `start` and `rows_seen`. It predicts the
+        rows from `start` into `out` and, unless told PREDICT_ONLY, learns them. It stops where the
+        arrays may have to change, and returns the first row not done and the reason.
+        """
+
+    def _bind(self) -> Walk:
+        """Bind the kernel to the arrays, until `_fit` replaces them."""
+        kernel, own = self._kernel()
+        tree = self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales
+        self._walk = bind(kernel, (*tree, self.summaries, self.found, *own))
+        return self._walk
+
     def _layout(self) -> Layout:
         summaries = self.counts.shape[1], self.cell_room
         return {"owners": (np.int64, ()), "summaries": (SUMMARY, summaries)}
@@ -143,7 +163,7 @@ class Store(abc.ABC):
         """Start the model in a slot of zeros, for a leaf that had been without one."""
 
     def _review(self, leaf: int) -> None:  # noqa: B027
-        """Attend to a leaf that `walk` came back for."""
+        """Attend to a leaf that the kernel came back for."""
 
     def _outside_bytes(self) -> int:
         """What an active leaf takes outside the arrays."""
@@ -156,17 +176,18 @@ class Store(abc.ABC):
 
     def _learn_new_category(self, block: Block, out: Floats, row: int) -> int:
         """The row is predicted before its category has a cell, and learned after."""
-        so_far = block.slice(0, row + 1)
-        self.walk(so_far, out, row, PREDICT_ONLY)
+        so_far = block.values[: row + 1], block.labels, block.weights
+        self._bind()(*so_far, out, row, PREDICT_ONLY)
         self.cells.admit(block.values[row], self.rows_seen)
         if self.cells.count > self.cell_room:
             self._fit()
-        _, reason = self.walk(so_far, out[:0], row, self.rows_seen)
+        _, reason = self._bind()(*so_far, out[:0], row, self.rows_seen)
         self.rows_seen += 1
         return reason
 
     def _fit(self, spare: int = 0) -> None:
         """Size the slots for the cells and classes, with `spare` unused if the budget allows."""
+        self._walk = None
         self.cell_room = _room(self.cell_room, self.cells.count)
         layout = self._layout()
         slot_bytes = sum(np.dtype(kind).itemsize * math.prod(s) for kind, s in layout.values())

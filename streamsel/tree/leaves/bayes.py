@@ -11,7 +11,7 @@ import numpy as np
 from streamsel.compiling import lean_kernel
 from streamsel.learners.bayes.binning import BINS, equal_frequency
 from streamsel.learners.cells import keep_row
-from streamsel.rows import Block, Floats, Integers, Schema
+from streamsel.rows import Floats, Integers, Schema
 from streamsel.tree.cells import CELL, LEVELS, NO_CELL, find_cells
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
 from streamsel.tree.nodes import (
@@ -25,7 +25,7 @@ from streamsel.tree.nodes import (
     wipe,
 )
 from streamsel.tree.scales import Records
-from streamsel.tree.store import Layout
+from streamsel.tree.store import Kernel, Layout
 
 # One column in one leaf. `parts` counts its bins or categories in use, missing included.
 PARTITION = np.dtype([("cuts", np.float64, BINS - 1), ("parts", np.int32), ("state", np.int32)])
@@ -55,13 +55,8 @@ class BayesLeaves(KeepingRows):
     tallies: Floats
     partitions: Records
 
-    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
-        return _walk(
-            block.values, block.labels, block.weights, out, start, rows_seen,
-            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
-            self.summaries, self.found, self.kept, self.n_kept,
-            self.bins, self.tallies, self.partitions,
-        )  # fmt: skip
+    def _kernel(self) -> Kernel:
+        return _walk, (self.kept, self.n_kept, self.bins, self.tallies, self.partitions)
 
     def reshape(self, schema: Schema) -> None:
         known = len(self.found)
@@ -116,12 +111,6 @@ class BayesLeaves(KeepingRows):
 
 @lean_kernel
 def _walk(
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    out: Floats,
-    start: int,
-    rows_seen: int,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -134,6 +123,12 @@ def _walk(
     bins: Floats,
     tallies: Floats,
     partitions: Records,
+    values: Floats,
+    labels: Integers,
+    weights: Floats,
+    out: Floats,
+    start: int,
+    rows_seen: int,
 ) -> tuple[int, int]:
     tree = nodes, counts, columns, codes, scales, summaries
     learn, stop, reason = rows_seen != PREDICT_ONLY, len(values), FINISHED

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsel.compiling import lean_kernel
-from streamsel.rows import Block, Floats, Integers
+from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import LEVELS, NO_CELL, find_cells
 from streamsel.tree.nodes import (
     FINISHED,
@@ -26,7 +26,7 @@ from streamsel.tree.nodes import (
     wipe,
 )
 from streamsel.tree.scales import Records, standardise
-from streamsel.tree.store import Layout, Store, resized
+from streamsel.tree.store import Kernel, Layout, Store, resized
 from streamsel.tree.trust import mix, say_of, update_trust
 
 Model: TypeAlias = NDArray[np.float32]
@@ -57,12 +57,8 @@ class LinearLeaves(Store):
         self.trunk = np.zeros((0, FIELDS, 0), np.float32)
         self.work = np.zeros(0, np.float32)
 
-    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
-        return _walk(
-            block.values, block.labels, block.weights, out, start, rows_seen,
-            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
-            self.summaries, self.found, self.models, self.trunk, self.work,
-        )  # fmt: skip
+    def _kernel(self) -> Kernel:
+        return _walk, (self.models, self.trunk, self.work)
 
     def _layout(self) -> Layout:
         model = self.cell_room, FIELDS, self.counts.shape[1]
@@ -89,12 +85,6 @@ class LinearLeaves(Store):
 
 @lean_kernel
 def _walk(
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    out: Floats,
-    start: int,
-    rows_seen: int,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -105,6 +95,12 @@ def _walk(
     models: Model,
     trunk: Model,
     work: Model,
+    values: Floats,
+    labels: Integers,
+    weights: Floats,
+    out: Floats,
+    start: int,
+    rows_seen: int,
 ) -> tuple[int, int]:
     tree = nodes, counts, columns, codes, scales, summaries
     learn, n_classes, width = rows_seen != PREDICT_ONLY, out.shape[1], values.shape[1]

@@ -4,7 +4,7 @@ import numpy as np
 
 from streamsel.compiling import lean_kernel
 from streamsel.learners.cells import keep_row
-from streamsel.rows import Block, Floats, Integers
+from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import find_cells
 from streamsel.tree.nodes import (
     FINISHED,
@@ -17,7 +17,7 @@ from streamsel.tree.nodes import (
     wipe,
 )
 from streamsel.tree.scales import Records
-from streamsel.tree.store import Store
+from streamsel.tree.store import Kernel, Store
 
 _NO_ROWS, _NO_COUNTS = np.zeros((0, 0, 0)), np.zeros(0, np.int64)
 
@@ -25,22 +25,12 @@ _NO_ROWS, _NO_COUNTS = np.zeros((0, 0, 0)), np.zeros(0, np.int64)
 class MajorityLeaves(Store):
     """No model: a leaf predicts the share of each class in it."""
 
-    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
-        return walk_counting(
-            block.values, block.labels, block.weights, out, start, rows_seen,
-            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
-            self.summaries, self.found, _NO_ROWS, _NO_COUNTS, _NO_COUNTS,
-        )  # fmt: skip
+    def _kernel(self) -> Kernel:
+        return walk_counting, (_NO_ROWS, _NO_COUNTS, _NO_COUNTS)
 
 
 @lean_kernel
 def walk_counting(
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    out: Floats,
-    start: int,
-    rows_seen: int,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -51,8 +41,14 @@ def walk_counting(
     kept: Floats,
     n_kept: Integers,
     reached: Integers,
+    values: Floats,
+    labels: Integers,
+    weights: Floats,
+    out: Floats,
+    start: int,
+    rows_seen: int,
 ) -> tuple[int, int]:
-    """`Store.walk`. Unless the last three are empty, it also keeps rows and notes their leaves."""
+    """Unless `kept` and `reached` are empty, it also keeps rows and notes their leaves."""
     tree = nodes, counts, columns, codes, scales, summaries
     learn, stop, reason = rows_seen != PREDICT_ONLY, len(values), FINISHED
     for i in range(start, len(values)):

@@ -19,8 +19,8 @@ from streamsel.learners.base import BlockModel
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.tree.leaves.majority import walk_counting
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
-from streamsel.tree.nodes import PREDICT_ONLY
 from streamsel.tree.scales import Records
+from streamsel.tree.store import Kernel
 from streamsel.tree.trust import mix, say_of, update_trust
 
 Action: TypeAlias = Callable[[int, Block, Floats], None]
@@ -29,7 +29,7 @@ Action: TypeAlias = Callable[[int, Block, Floats], None]
 WARM_ROWS = 16
 # A model is measured again when its rows have grown by this factor, and is charged for as much.
 REMEASURE = 1.25
-# In `_Lesson.reached`, a row that no model is waiting for.
+# In `_reached`, a row that no model is waiting for.
 SETTLED = -1
 
 
@@ -44,17 +44,13 @@ class Tenant:
     measured_at: int = 0
 
 
-@dataclass(eq=False)
-class _Lesson:
-    """The block that is being learned, and the leaf of each row that its model has yet to see."""
-
-    block: Block
-    out: Floats
-    reached: Integers
-
-
 class PlugInLeaves(KeepingRows):
     """Each active leaf has a copy of `prototype`, which starts from its parent's rows or model."""
+
+    # The block that is being learned and its `out`; and the leaf of each of its rows.
+    _lesson: tuple[Block, Floats] | None = None
+    _reached: Integers = np.zeros(0, np.int64)
+    _unsaved = ("_walk", "_lesson", "_reached")
 
     def __init__(
         self,
@@ -70,33 +66,25 @@ class PlugInLeaves(KeepingRows):
         self.adaptive = adaptive
         self.tenants = {0: Tenant(copy.deepcopy(prototype), 0)}
         self.tenant_bytes = self.prototype_bytes = 0
-        self._lesson: _Lesson | None = None
 
-    def walk(self, block: Block, out: Floats, start: int, rows_seen: int) -> tuple[int, int]:
-        assert self._lesson is not None
-        return walk_counting(
-            block.values, block.labels, block.weights, out, start, rows_seen,
-            self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales,
-            self.summaries, self.found, self.kept, self.n_kept, self._lesson.reached,
-        )  # fmt: skip
+    def _kernel(self) -> Kernel:
+        return walk_counting, (self.kept, self.n_kept, self._reached)
 
     def predict(self, block: Block, out: Floats) -> None:
-        self._lesson = lesson = _Lesson(block, out, np.empty(len(out), np.int64))
-        try:
-            self.walk(block, out, 0, PREDICT_ONLY)
-            self._visit_all(lesson, self._ask)
-        finally:
-            self._lesson = None
+        self._reserve(len(out))
+        super().predict(block, out)
+        self._visit_all(block, out, self._ask)
 
     def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
         if self.adaptive and not len(out):  # The trust learns from predictions.
             out = np.empty((len(block), self.n_classes))
-        self._lesson = lesson = _Lesson(block, out, np.array([SETTLED]).repeat(len(block.labels)))
+        self._reserve(len(block.labels))
+        self._lesson = block, out
         try:
             super().learn(block, out, on_due)
-            self._visit_all(lesson, self._teach)
         finally:
             self._lesson = None
+        self._visit_all(block, out, self._teach)
 
     def reshape(self, schema: Schema) -> None:
         for model in self.prototype, *(tenant.model for tenant in self.tenants.values()):
@@ -159,30 +147,38 @@ class PlugInLeaves(KeepingRows):
         self.tenant_bytes -= self.tenants[leaf].n_bytes
         return self.tenants.pop(leaf)
 
+    def _reserve(self, n_rows: int) -> None:
+        if len(self._reached) != n_rows:
+            self._reached, self._walk = np.empty(n_rows, np.int64), None
+        self._reached.fill(SETTLED)
+
     def _settle(self, leaf: int) -> None:
         """Bring one leaf's model up to the row that the kernel has come to."""
-        if (lesson := self._lesson) is not None:
-            rows = np.flatnonzero(lesson.reached == leaf)
-            lesson.reached[rows] = SETTLED
-            if len(rows) and leaf in self.tenants:
-                wanted = rows if len(lesson.out) else rows[:0]
-                out = lesson.out[wanted]
-                self._teach(leaf, lesson.block.take(rows), out)
-                lesson.out[wanted] = out
-
-    def _visit_all(self, lesson: _Lesson, action: Action) -> None:
-        if len(lesson.reached) == 1:
-            if (leaf := lesson.reached.item()) in self.tenants:
-                action(leaf, lesson.block, lesson.out)
+        if self._lesson is None:
             return
-        order = lesson.reached.argsort(kind="stable")
-        leaves, starts = np.unique(lesson.reached[order], return_index=True)
-        block, out = lesson.block.take(order), lesson.out[order] if len(lesson.out) else lesson.out
+        block, out = self._lesson
+        rows = np.flatnonzero(self._reached == leaf)
+        self._reached[rows] = SETTLED
+        if len(rows) and leaf in self.tenants:
+            wanted = rows if len(out) else rows[:0]
+            answers = out[wanted]
+            self._teach(leaf, block.take(rows), answers)
+            out[wanted] = answers
+
+    def _visit_all(self, block: Block, out: Floats, action: Action) -> None:
+        """Call `action` for each leaf that has a model, with its part of the block and of `out`."""
+        if len(self._reached) == 1:
+            if (leaf := self._reached.item()) in self.tenants:
+                action(leaf, block, out)
+            return
+        order = self._reached.argsort(kind="stable")
+        leaves, starts = np.unique(self._reached[order], return_index=True)
+        block, answers = block.take(order), out[order] if len(out) else out
         for leaf, (start, stop) in zip(leaves.tolist(), pairwise([*starts.tolist(), len(order)])):
             if leaf in self.tenants:
-                action(leaf, block.slice(start, stop), out[start:stop])
+                action(leaf, block.slice(start, stop), answers[start:stop])
         if len(out):
-            lesson.out[order] = out
+            out[order] = answers
 
     def _ask(self, leaf: int, block: Block, out: Floats) -> None:
         """`out` comes holding the leaf's class shares."""
