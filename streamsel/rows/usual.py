@@ -23,7 +23,7 @@ class UsualRow:
         self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
         self.out = np.empty((1, len(schema.classes)))
         self.no_out = self.out[:0]
-        self.probabilities = self.out.reshape(-1).data
+        self.probabilities: Any = self.out.reshape(-1).data
         # With fewer than two keys, an item getter does not return a tuple.
         self._fetch = operator.itemgetter(*schema.features) if width > 1 else None
         self._categories = [

@@ -19,7 +19,13 @@ _BLOCK_TYPES = float64[:, :], int64[:], float64[:], float64[:, :], int64, int64
 def bind(kernel: Any, arrays: tuple[Records, ...]) -> Walk:
     """Give a kernel its first arguments, a store's own C-order arrays. The block's come later."""
     kinds = tuple((array.dtype, array.ndim) for array in arrays)
-    return functools.partial(_compiled(kernel, kinds) if is_jitted(kernel) else kernel, *arrays)
+    compiled = _compiled(kernel, kinds) if is_jitted(kernel) else kernel
+
+    # With a `functools.partial`, river's `_memory_usage` would count numba as part of the model.
+    def walk(*block: Any) -> Any:
+        return compiled(*(arrays + block))
+
+    return walk
 
 
 @functools.cache

@@ -14,6 +14,7 @@ from streamsel.rows import Block, Floats, Row, Schema
 from streamsel.rows.usual import UsualRow
 from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
+from streamsel.tree.leaves.size import size_of
 from streamsel.tree.nodes import NO_SLOT
 from streamsel.tree.store import Store
 
@@ -73,8 +74,7 @@ class HoeffdingTreeClassifier(Learner):
     Examples
     --------
     >>> from river import datasets, evaluate, metrics
-    >>> from streamsel.rows.usual import UsualRow
-    from streamsel.tree import HoeffdingTreeClassifier
+    >>> from streamsel.tree import HoeffdingTreeClassifier
     >>> tree = HoeffdingTreeClassifier()
     >>> evaluate.progressive_val_score(datasets.Bananas(), tree, metrics.Accuracy())
     Accuracy: 79.09%
@@ -185,9 +185,9 @@ class HoeffdingTreeClassifier(Learner):
             if usual is None or not usual.load(x):
                 return super().predict_proba_one(x)
             self._store.predict(usual.block, usual.out)
-            answer, probabilities = {}, usual.probabilities
+            answer: dict[Any, float] = {}
             for label, index in self._encoder.labels.shown.items():
-                answer[label] = probabilities[index]
+                answer[label] = usual.probabilities[index]
             return answer
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
@@ -198,8 +198,13 @@ class HoeffdingTreeClassifier(Learner):
                 label = self._encoder.labels.index.get(y)
             except TypeError:
                 label = None
-            is_plain = label is not None and type(w) is float and w == 1.0
-            if usual is None or not is_plain or not usual.load(x):
+            if (
+                usual is None
+                or label is None
+                or type(w) is not float
+                or w != 1
+                or not usual.load(x)
+            ):
                 super().learn_one(x, y, w)
                 return
             usual.block.labels[0] = label
@@ -220,6 +225,11 @@ class HoeffdingTreeClassifier(Learner):
 
     def learn_block(self, block: Block, out: Floats) -> None:
         self._store.learn(block, out, self._attempt_split)
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        """River's own count takes every array twice."""
+        return size_of(self)
 
     @property
     def _mutable_attributes(self) -> set[str]:

@@ -6,7 +6,7 @@ from streamsel.compiling import lean_kernel
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import FIRST_CODE, LEVELS, NO_CELL
 from streamsel.tree.scales import Records, update_scale
-from streamsel.tree.splits import observe
+from streamsel.tree.splits import observe, total_of
 
 NODE = np.dtype(
     [
@@ -51,9 +51,7 @@ def find_leaf(nodes: Records, row: Floats) -> int:
 @lean_kernel
 def fill_shares(counts: Floats, out: Records) -> None:
     """Fill `out` with the smoothed share of each class in a leaf."""
-    total = 0.0
-    for k in range(len(out)):
-        total += counts[k] + PRIOR_WEIGHT
+    total = total_of(counts[: len(out)]) + PRIOR_WEIGHT * len(out)
     for k in range(len(out)):
         out[k] = (counts[k] + PRIOR_WEIGHT) / total
 

@@ -38,7 +38,7 @@ class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
     >>> from streamsel.tree import RiverHoeffdingTreeClassifier
     >>> model = RiverHoeffdingTreeClassifier(learners.NaiveBayes(), grace_period=100)
     >>> evaluate.progressive_val_score(datasets.Phishing(), model, metrics.Accuracy())
-    Accuracy: 0
+    Accuracy: 91.59%
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class _ModelLeaf(LeafMajorityClass):
             self.model = _Standalone(tree.leaf_model, tree.nominal_attributes)
         if self.model is not None and self.adaptive and self.stats:
             commonest = max(self.stats, key=self.stats.__getitem__)
-            self.lead += w * ((self.model.predict_one(x) == y) - (commonest == y))
+            self.lead += w * (bool(self.model.predict_one(x) == y) - bool(commonest == y))
         self.teach(x, y, w)
         super().learn_one(x, y, w=w, tree=tree)
 

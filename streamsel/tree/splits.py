@@ -14,7 +14,8 @@ from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import CELL, FIRST_CODE, LEVELS, NO_CELL
 from streamsel.tree.scales import Records, is_wild
 
-# One class in one cell. A category, and its column as a whole, use only the weight.
+# One class in one cell. A category, its column as a whole, and NO_CELL, which counts every row,
+# use only the weight.
 SUMMARY = np.dtype([(name, np.float64) for name in ("weight", "mean", "squares", "low", "high")])
 CUTS = 10
 CRITERIA = INFO_GAIN, GINI = range(2)
@@ -30,6 +31,7 @@ def observe(
     weight: float,
 ) -> None:
     """Add a row to the summaries of its class in its leaf."""
+    summaries[NO_CELL]["weight"] += weight
     for column in range(len(row)):
         cell, value, scale = found[column], row[column], scales[column]
         if cell == NO_CELL:
@@ -73,6 +75,9 @@ def search(
     weights to the left and right; `sides` is room for the same. The column is -1 if none can split.
     """
     best_column, best_threshold, best_merit, runner_up = -1, 0.0, 0.0, 0.0
+    observed = 0.0
+    for k in range(sides.shape[1]):
+        observed += summaries[k, NO_CELL]["weight"]
     for column in range(len(columns)):
         whole, levels = columns[column, CELL], columns[column, LEVELS]
         low, high, weight = math.inf, -math.inf, 0.0
@@ -101,7 +106,7 @@ def search(
             if left <= least_share * weight or right <= least_share * weight:
                 continue
             after = _impurity(sides[0], left, criterion) + _impurity(sides[1], right, criterion)
-            merit = (before - after) / weight
+            merit = (before - after) / observed  # Rows that lack the value gain nothing.
             if merit > best_merit:
                 runner_up = runner_up if column == best_column else best_merit
                 best_column, best_threshold, best_merit = column, threshold, merit
@@ -109,7 +114,21 @@ def search(
                     best[0, k], best[1, k] = sides[0, k], sides[1, k]
             elif merit > runner_up and column != best_column:
                 runner_up = merit
+    if best_column >= 0:
+        whole = columns[best_column, CELL]
+        heavier = int(total_of(best[1]) > total_of(best[0]))  # It gets the rows with no value.
+        for k in range(sides.shape[1]):
+            best[heavier, k] += summaries[k, NO_CELL]["weight"] - summaries[k, whole]["weight"]
     return best_column, best_threshold, best_merit, runner_up
+
+
+@lean_kernel
+def total_of(weights: Floats) -> float:
+    """A sum that is quicker to compile than NumPy's."""
+    total = 0.0
+    for k in range(len(weights)):
+        total += weights[k]
+    return total
 
 
 @lean_kernel

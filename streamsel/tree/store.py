@@ -18,9 +18,9 @@ Kernel: TypeAlias = tuple[Walk, tuple[Records, ...]]
 # The dtype of each array that has one entry per slot, and the shape of an entry.
 Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
 
-# A leaf takes another's slot only if it is this many times as useful. Lower makes a full tree
-# grow on, at the price of leaves that had use for their models.
-TAKEOVER = 16.0
+# A leaf takes another's slot, to split or to have a model again, only if it is this many times as
+# useful. Lower makes a full tree change more, at the price of models that were of use.
+TO_SPLIT, TO_RETURN = 16.0, 4.0
 # The share of the budget that nodes may take; the rest is for slots.
 NODE_SHARE = 0.5
 # Slots are sized to leave this share of the budget free, so that they are seldom copied.
@@ -104,7 +104,7 @@ class Store(abc.ABC):
 
     def split(self, leaf: int, column: int, threshold: float, sides: Floats) -> None:
         """Give a leaf two children with these class weights, if the budget allows it."""
-        if not self._add_node_room() or not self._free_slot_for(leaf):
+        if not self._add_node_room() or not self._free_slot_for(leaf, TO_SPLIT):
             return
         left, node = self.n_nodes, self.nodes[leaf]
         slots = int(node["slot"]), self.n_active
@@ -127,7 +127,7 @@ class Store(abc.ABC):
 
     def activate(self, leaf: int) -> None:
         """Give a slot back to a leaf, if one is free or is of much less use to its owner."""
-        if self._free_slot_for(leaf):
+        if self._free_slot_for(leaf, TO_RETURN):
             slot = self.n_active
             self.n_active += 1
             for name in self._layout():
@@ -212,7 +212,7 @@ class Store(abc.ABC):
         self.counts = resized(self.counts, (room, self.counts.shape[1]))
         return True
 
-    def _free_slot_for(self, leaf: int) -> bool:
+    def _free_slot_for(self, leaf: int, margin: float) -> bool:
         """Try to leave a slot unused for this leaf's sake."""
         was_active = self.nodes["slot"][leaf] != NO_SLOT
         self._fit(spare=1)
@@ -221,7 +221,7 @@ class Store(abc.ABC):
         if self.n_active == len(self.owners):
             usefulness = self._usefulness(np.append(self.owners, leaf))
             least = usefulness[:-1].argmin()
-            if usefulness[-1] <= TAKEOVER * usefulness[least]:
+            if usefulness[-1] <= margin * usefulness[least]:
                 return False
             self._release(int(self.owners[least]))
         return True

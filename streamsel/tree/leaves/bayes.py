@@ -25,6 +25,7 @@ from streamsel.tree.nodes import (
     wipe,
 )
 from streamsel.tree.scales import Records
+from streamsel.tree.splits import total_of
 from streamsel.tree.store import Kernel, Layout
 
 # One column in one leaf. `parts` counts its bins or categories in use, missing included.
@@ -240,9 +241,7 @@ def _predict(
 
 @lean_kernel
 def _normalise(scores: Floats) -> None:
-    total = 0.0
-    for k in range(len(scores)):
-        total += scores[k]
+    total = total_of(scores)
     for k in range(len(scores)):
         scores[k] /= total
 

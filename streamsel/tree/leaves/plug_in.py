@@ -5,20 +5,19 @@ then gets its leaf's rows as one block.
 """
 
 import copy
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
-from river import base
 
 from streamsel.compiling import lean_kernel
 from streamsel.learners.base import BlockModel
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.tree.leaves.majority import walk_counting
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
+from streamsel.tree.leaves.size import size_of
 from streamsel.tree.scales import Records
 from streamsel.tree.store import Kernel
 from streamsel.tree.trust import mix, say_of, update_trust
@@ -41,7 +40,8 @@ class Tenant:
     cold_rows: int  # The rows that it must still learn before it answers.
     originals: list[Row] = field(default_factory=list)  # The user's dicts of the kept rows.
     n_bytes: int = 0
-    measured_at: int = 0
+    measured_rows: int = 0  # The rows that it had learned when it took `n_bytes`.
+    born_at: int = 0  # The leaf's rows from before those.
 
 
 class PlugInLeaves(KeepingRows):
@@ -105,29 +105,35 @@ class PlugInLeaves(KeepingRows):
             self.nodes["trust"][leaf] = self.nodes["trust"][parent]  # It has only now caught up.
             if self.inherit == "model":
                 self.tenants[leaf] = Tenant(copy.deepcopy(elder.model), elder.cold_rows, originals)
-                continue
-            self.tenants[leaf] = Tenant(copy.deepcopy(self.prototype), WARM_ROWS)
-            if own:
-                rows = self._recent(slot)
-                rows.originals = originals or None
-                self._teach(leaf, rows, np.empty((0, self.n_classes)))
-        for slot in slots:
-            self._measure(slot)
+                self._measure(slot)
+            else:
+                self._start_from_rows(slot, originals)
         self._fit()
 
     def _start(self, slot: int) -> None:
-        leaf = self.owners.item(slot)
-        self._settle(leaf)
-        self.tenants[leaf] = Tenant(copy.deepcopy(self.prototype), WARM_ROWS)
+        self._settle(self.owners.item(slot))
+        self._start_from_rows(slot, [])
+
+    def _start_from_rows(self, slot: int, originals: list[Row]) -> None:
+        leaf, rows = self.owners.item(slot), self._recent(slot)
+        born_at = self.n_kept.item(slot) - len(rows)
+        self.tenants[leaf] = Tenant(copy.deepcopy(self.prototype), WARM_ROWS, born_at=born_at)
+        if len(rows):
+            rows.originals = originals or None
+            self._teach(leaf, rows, np.empty((0, self.n_classes)))
         self._measure(slot)
 
     def _review(self, leaf: int) -> None:
         tenant, slot = self.tenants.get(leaf), self.nodes["slot"].item(leaf)
-        if tenant and self.n_kept[slot] >= REMEASURE * tenant.measured_at:
-            self._settle(leaf)
-            self._measure(slot)
-            self.prototype_bytes = self.prototype_bytes or _size(self.prototype)
-            self._fit()
+        if tenant is None or self.n_kept[slot] - tenant.born_at < REMEASURE * tenant.measured_rows:
+            return
+        self._settle(leaf)
+        self._measure(slot)
+        self.prototype_bytes = self.prototype_bytes or size_of(self.prototype)
+        outgrown = REMEASURE * tenant.n_bytes > self.budget - self._shared_bytes()
+        if outgrown and tenant.measured_rows > 2 * KEPT_ROWS:  # Freeing others would not help.
+            self._start_from_rows(slot, self._evict(leaf).originals)
+        self._fit()
 
     def _release(self, leaf: int) -> None:
         self._evict(leaf)
@@ -136,10 +142,10 @@ class PlugInLeaves(KeepingRows):
     def _measure(self, slot: int) -> None:
         tenant = self.tenants[self.owners.item(slot)]
         self.tenant_bytes -= tenant.n_bytes
-        tenant.n_bytes, tenant.measured_at = _size(tenant.model), self.n_kept.item(slot)
+        tenant.n_bytes = size_of(tenant.model)
+        tenant.measured_rows = self.n_kept.item(slot) - tenant.born_at
         if tenant.originals:
-            newest = tenant.originals[-1]
-            tenant.n_bytes += KEPT_ROWS * sum(map(sys.getsizeof, [newest, *newest.values()]))
+            tenant.n_bytes += KEPT_ROWS * size_of(tenant.originals[-1])
         self.tenant_bytes += tenant.n_bytes
 
     def _evict(self, leaf: int) -> Tenant:
@@ -179,6 +185,7 @@ class PlugInLeaves(KeepingRows):
                 action(leaf, block.slice(start, stop), answers[start:stop])
         if len(out):
             out[order] = answers
+        self._reserve(1)  # The room for a whole block is outside the budget.
 
     def _ask(self, leaf: int, block: Block, out: Floats) -> None:
         """`out` comes holding the leaf's class shares."""
@@ -225,8 +232,3 @@ def _mix_rows(
         if learn:
             update_trust(nodes[leaf], say, answers[i, labels[i]], shares[i, labels[i]], weights[i])
         mix(answers[i], shares[i], say, shares[i])
-
-
-def _size(model: BlockModel) -> int:
-    """River's count of the bytes that an object reaches, arrays and Rust models included."""
-    return int(vars(base.Base)["_raw_memory_usage"].fget(model))
