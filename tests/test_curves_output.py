@@ -96,7 +96,7 @@ def test_the_command_gives_the_librarys_result(command):
         curves.summary()["alc"].to_dict()
     )
     assert {row["verdict"] for row in found["labels_needed"]} == {"reached"}
-    assert max(row["n"] for row in found["best_size"]) <= 150
+    assert {row["n"] for row in found["best_size"]} == {150}
     pd.testing.assert_frame_equal(Curves.read_csv("scores.csv").summary(), curves.summary())
 
 

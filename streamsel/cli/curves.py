@@ -45,7 +45,7 @@ def main(options: Namespace) -> None:
         progress=sys.stderr.isatty(),
     )
     sizes = "; ".join(f"{name}, {len(table.y):,} rows" for name, table in tables.items())
-    method = f"Data: {sizes}. Target: {options.target}. {protocol}, seed {options.seed}."
+    method = f"Data: {sizes}. Target: {options.target}. Protocol: {protocol}, seed {options.seed}."
     if options.output:
         curves.to_csv(options.output)
     if options.report:

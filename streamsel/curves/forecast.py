@@ -41,19 +41,24 @@ class Outlook:
         self._runs = np.abs(grid.values[model][:, scored] - grid.metric.perfect)
         self._errors = mean(self._runs, axis=0)
         self._given_stderr = grid.given_stderr[model, scored]
-        self._margins = grid.margin(model, level)[scored]
-        self._level = level
+        self._fold_margins = grid.margin(model, level)[scored]
+        self._tail = (1 + level) / 2
 
-    def errors(self, n: Floats) -> Floats:
-        """Shape (3, len(n)): the expected, lowest and highest error. NaN below the first size."""
+    def errors(self, n: Floats, luck: bool = True) -> Floats:
+        """Shape (3, len(n)): the expected, lowest and highest error. NaN below the first size.
+
+        Without `luck`, the interval doubts only the shape of the curve, and not its level.
+        """
         if not len(self.sizes):
             return np.full((3, len(n)), np.nan)
         x, known = np.log2(n), np.log2(self.sizes)
         middle = np.interp(x, known, self._errors, left=np.nan, right=np.nan)
-        errors = middle + np.outer([0, -1, 1], np.interp(x, known, self._margins))
+        noise = np.sqrt(variance(self._runs - self._runs[:, -1:]) / len(self._runs))
+        margins = special.ndtri(self._tail) * np.fmax(noise, luck * self._given_stderr)
+        errors = middle + np.outer([0, -1, 1], np.interp(x, known, margins))
         beyond = n > self.sizes[-1]
         if beyond.any() and len(self.sizes) > 2:
-            errors[:, beyond] = self._extend(n[beyond])
+            errors[:, beyond] = self._extend(n[beyond], luck)
         return errors.clip(0, 1 if self._metric.sign > 0 else np.inf)
 
     def scores(self, n: Floats) -> Floats:
@@ -70,19 +75,19 @@ class Outlook:
     def best_size(self, label_cost: float, error_cost: float, owned: int) -> list[float]:
         """The cheapest size, the least and greatest that it could be, and its cost."""
         n = self._candidates(owned)
-        costs = label_cost * np.maximum(n - owned, 0) + error_cost * self.errors(n)
+        costs = label_cost * (n - owned) + error_cost * self.errors(n, luck=False)
         if np.isnan(costs).all():
             return [np.nan] * 4
         best = n[np.nanargmin(costs, axis=1)]
         return [best[0], best.min(), best.max(), np.nanmin(costs[0])]
 
     def _candidates(self, owned: int) -> Floats:
-        """Whole sizes about 1% apart."""
+        """Whole sizes about 1% apart, from those owned up."""
         first, last = self.sizes[[0, -1]] if len(self.sizes) else (1, 1)
         steps = np.geomspace(first, last * REACH, int(100 * np.log(last * REACH / first)))
-        return np.unique([*steps.round(), *self.sizes, max(owned, first)]).astype(float)
+        return np.unique(np.maximum([*steps.round(), *self.sizes], owned)).astype(float)
 
-    def _extend(self, n: Floats) -> Floats:
+    def _extend(self, n: Floats, luck: bool) -> Floats:
         x = np.log2(self.sizes)
         middle = max(np.searchsorted(x, x[-1] - 1, "right") - 1, 1)
         first = max(np.searchsorted(x, x[middle] - 1, "right") - 1, 0)
@@ -95,9 +100,8 @@ class Outlook:
         expected = start - gain * _sum_of_powers(min(decay, DECAY_OF_DOUBT), doublings)
         doubt = np.linalg.norm(DOUBTS * [1, gain, gain - earlier, noise])
         spread = doubt * _sum_of_powers(DECAY_OF_DOUBT, doublings)
-        tail = (1 + self._level) / 2
-        luck = self._luck(n, tail) / np.exp(start)
-        margin = np.hypot(special.stdtrit(FREEDOM, tail) * spread, luck)
+        shift = self._luck(n) / np.exp(start) if luck else 0
+        margin = np.hypot(special.stdtrit(FREEDOM, self._tail) * spread, shift)
         errors: Floats = np.exp(expected + np.outer([0, -1, 1], margin)) - FLOOR
         return errors
 
@@ -112,13 +116,15 @@ class Outlook:
             noise = float(np.linalg.norm(self._given_stderr[span] * weights / errors))
         return np.log(errors).mean() + slope * (x[-1] - x.mean()), -slope, noise
 
-    def _luck(self, n: Floats, tail: float) -> Floats:
+    def _luck(self, n: Floats) -> Floats:
         """How far this table's error may lie from that of the new rows which a size needs."""
+        quantile = special.ndtri(self._tail)
         if not self._rows:
-            return np.full(len(n), special.ndtri(tail) * self._given_stderr[-1])
-        binomial = special.ndtri(tail) * np.sqrt((self._errors[-1] + 1 / self._rows) / self._rows)
-        luck: Floats = max(self._margins[-1], binomial) * np.sqrt((1 - self._rows / n).clip(0))
-        return LUCK * luck
+            return np.full(len(n), quantile * self._given_stderr[-1])
+        binomial = quantile * np.sqrt((self._errors[-1] + 1 / self._rows) / self._rows)
+        new_share = (1 - self._rows / n).clip(0)
+        luck: Floats = LUCK * max(self._fold_margins[-1], binomial) * np.sqrt(new_share)
+        return luck
 
 
 def _sum_of_powers(ratio: float, count: Floats) -> Floats:

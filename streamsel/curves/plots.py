@@ -1,5 +1,6 @@
 """The figures: curves with bands, the ALC box plot, and early against final score."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from streamsel.curves.grid import Grid
 from streamsel.curves.metrics import Metric
@@ -18,6 +20,8 @@ from streamsel.rows import Floats
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"]
 DASHES = ["-", "--", ":", "-."]
 MOST_NAMED_HANDOFFS = 8
+# Heights to try for the name of a point, in points above it.
+RISES = [-3, 3, -8, 12, -17, 22, -27, 32, -37]
 
 
 def draw_curves(
@@ -82,11 +86,28 @@ def draw_tradeoff(summary: pd.DataFrame, metric: Metric, ax: Axes | None) -> Fig
     ax = ax or _panels(1)[0]
     points = summary[["alc_64", "final"]].dropna()
     ax.margins(0.15)
-    for model, (early, final) in zip(points.index, points.to_numpy()):
-        ax.scatter(early, final, color=_style(model, list(summary.index))["color"], zorder=3)
-        ax.annotate(_plain(model), (early, final), (5, 4), textcoords="offset points", fontsize=9)
+    colours = [_style(model, list(summary.index))["color"] for model in points.index]
+    ax.scatter(points["alc_64"], points["final"], color=colours, zorder=3)
     _dress(ax, "ALC up to 64 examples", f"final {metric.title}")
+    _name_points(ax, points)
     return _figure(ax)
+
+
+def _name_points(ax: Axes, points: pd.DataFrame) -> None:
+    """Put each name in the nearest place where it covers no point and no other name."""
+    _figure(ax).draw_without_rendering()
+    centres = ax.transData.transform(points.to_numpy(float))
+    taken = [Bbox([centre - 4, centre + 4]) for centre in centres]
+    for model, point in zip(points.index, points.to_numpy()):
+        name = ax.annotate(_plain(model), point, (0, 0), textcoords="offset points", fontsize=9)
+        for rise, side in itertools.product(RISES, (6, -6)):
+            name.set(position=(side, rise), horizontalalignment="left" if side > 0 else "right")
+            if not name.get_window_extent().count_overlaps(taken):
+                break
+        taken.append(name.get_window_extent())
+        if abs(rise) > 8:
+            line = {"arrowstyle": "-", "color": "#999999", "linewidth": 0.6}
+            ax.annotate("", point, (side, rise + 3), textcoords="offset points", arrowprops=line)
 
 
 def _panels(count: int) -> list[Axes]:
