@@ -45,10 +45,16 @@ def synthetic(name, rows=10_000, features=10, classes=2, kind=None) -> datasets.
     return datasets.Dataset(name, X, pd.Series(y), [])
 
 
+def metric(data) -> str:
+    """scikit-learn's AUC refuses a draw that lacks a class, so many classes go by accuracy."""
+    return "roc_auc" if data.y.nunique() == 2 else "accuracy"
+
+
 def ours(model, data, protocol, n_jobs=None) -> float:
+    scoring = metric(data)
     start = time.perf_counter()
     learning_curves(
-        [model], data.X, data.y, protocol, n_jobs=n_jobs, nominal=data.nominal, progress=False
+        [model], data.X, data.y, protocol, scoring, n_jobs, nominal=data.nominal, progress=False
     )
     return time.perf_counter() - start
 
@@ -60,8 +66,7 @@ def theirs(estimator, data, protocol) -> float:
     sizes = protocol.sizes(len(y))
     draws = protocol.generate(y, 0, range(len(protocol)))
     splits = [(draw.rows[: sizes[-1]], draw.rows[draw.tests[0]]) for draw in draws]
-    # Its AUC refuses a draw that lacks a class, so many classes are scored by accuracy.
-    scoring = "roc_auc" if y.max() == 1 else "accuracy"
+    scoring = metric(data)
     start = time.perf_counter()
     learning_curve(estimator, X, y, train_sizes=sizes, cv=splits, scoring=scoring)
     return time.perf_counter() - start

@@ -20,6 +20,8 @@ from streamsel.rows import Floats
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777"]
 DASHES = ["-", "--", ":", "-."]
 MOST_NAMED_HANDOFFS = 8
+# The size from which the points of a live curve rest on enough examples to set the axis.
+STEADY = 32
 # Heights to try for the name of a point, in points above it.
 RISES = [-3, 3, -8, 12, -17, 22, -27, 32, -37]
 
@@ -49,7 +51,7 @@ def draw_curves(
             band = metric.sign * np.fmin(metric.sign * band, metric.sign * metric.perfect)
             band[:, np.isnan(means)] = np.nan
             panel.fill_between(grid.sizes, *band, color=style["color"], alpha=0.13, linewidth=0)
-        _fit_to_means(panel, grid.means)
+        _fit_to_means(panel, grid)
         if len(grids) > 1:
             panel.set_title(_plain(dataset))
     _mark(panels[0], handoffs)
@@ -98,7 +100,7 @@ def _name_points(ax: Axes, points: pd.DataFrame) -> None:
     _figure(ax).draw_without_rendering()
     centres = ax.transData.transform(points.to_numpy(float))
     taken = [Bbox([centre - 4, centre + 4]) for centre in centres]
-    for model, point in zip(points.index, points.to_numpy()):
+    for model, point in zip(points.index, points.itertuples(index=False)):
         name = ax.annotate(_plain(model), point, (0, 0), textcoords="offset points", fontsize=9)
         for rise, side in itertools.product(RISES, (6, -6)):
             name.set(position=(side, rise), horizontalalignment="left" if side > 0 else "right")
@@ -133,8 +135,10 @@ def _style(model: Any, models: list[Any]) -> dict[str, Any]:
     return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)], "linewidth": 1.6}
 
 
-def _fit_to_means(ax: Axes, means: Floats) -> None:
-    """The bands of the first few examples can be wide enough to flatten every curve."""
+def _fit_to_means(ax: Axes, grid: Grid) -> None:
+    """Wide bands, or a stream's scores on its first few examples, would flatten every curve."""
+    long_stream = grid.given_stderr.any() and grid.sizes[-1] >= 8 * STEADY
+    means = grid.means[:, grid.sizes >= STEADY] if long_stream else grid.means
     scores = means[np.isfinite(means)]
     if len(scores) and (room := 0.15 * np.ptp(scores)):
         low, high = ax.get_ylim()
@@ -142,10 +146,13 @@ def _fit_to_means(ax: Axes, means: Floats) -> None:
 
 
 def _mark(ax: Axes, handoffs: Sequence[Any]) -> None:
+    """A few hand-offs get a line and a name, and many get ticks on the axis."""
     for handoff in handoffs:
         n = max(handoff.n, 1)
-        ax.axvline(n, color="#555555", linewidth=0.8, linestyle=":")
-        if len(handoffs) <= MOST_NAMED_HANDOFFS:
+        if len(handoffs) > MOST_NAMED_HANDOFFS:
+            ax.axvline(n, ymax=0.04, color="#555555", linewidth=0.8)
+        else:
+            ax.axvline(n, color="#555555", linewidth=0.8, linestyle=":")
             ax.annotate(
                 f"to {_plain(handoff.target)}",
                 (n, 1),

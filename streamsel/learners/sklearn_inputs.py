@@ -1,11 +1,13 @@
 """What a scikit-learn estimator is given: imputed one-hot arrays, or the user's own columns."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from streamsel.compiling import lean_kernel
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.rows.values import is_missing
 
@@ -13,6 +15,8 @@ from streamsel.rows.values import is_missing
 MOST_CATEGORIES = 128
 # Among more categories than this, those seen only once are taken for ids.
 FEW_CATEGORIES = 32
+# A median is taken from at most this many rows; sorting all would cost more than many a fit.
+MEDIAN_ROWS = 512
 # Trees work in single precision.
 LARGEST = 1e30
 
@@ -31,23 +35,23 @@ class OneHot:
     """
 
     def __init__(self, block: Block, schema: Schema) -> None:
-        present = ~np.isnan(block.values).all(axis=0)
-        self.numeric = np.flatnonzero(present & (schema.levels == 0))
+        highest = np.fmax.reduce(block.values, axis=0)
+        self.numeric = np.flatnonzero(~np.isnan(highest) & (schema.levels == 0))
         self.categories = {
             column: _commonest(block.values[:, column])
-            for column in np.flatnonzero(present & (schema.levels > 0)).tolist()
+            for column in np.flatnonzero(~np.isnan(highest) & (schema.levels > 0)).tolist()
         }
-        ordered = np.sort(block.values[:, self.numeric], axis=0)  # NaN comes last.
-        counts, each = np.sum(~np.isnan(ordered), axis=0), np.arange(len(self.numeric))
-        self.medians = (ordered[(counts - 1) // 2, each] + ordered[counts // 2, each]) / 2
+        sample = block.values[:: math.ceil(len(block) / MEDIAN_ROWS)]
+        ordered = np.sort(sample.T[self.numeric])  # NaN comes last.
+        counts, each = np.sum(~np.isnan(ordered), axis=1), np.arange(len(self.numeric))
+        medians = (ordered[each, (counts - 1) // 2] + ordered[each, counts // 2]) / 2
+        self.medians = np.where(counts > 0, medians, highest[self.numeric])
 
     def __call__(self, block: Block) -> Floats:
         start = len(self.numeric)
         width = start + sum(len(codes) for codes in self.categories.values())
         inputs = np.zeros((len(block), max(width, 1)))
-        numbers = block.values[:, self.numeric]
-        np.copyto(numbers, self.medians, where=np.isnan(numbers))
-        np.clip(numbers, -LARGEST, LARGEST, out=inputs[:, :start])
+        _impute(block.values, self.numeric, self.medians, inputs)
         for column, codes in self.categories.items():
             inputs[:, start : start + len(codes)] = block.values[:, column, None] == codes
             start += len(codes)
@@ -105,3 +109,11 @@ def _commonest(column: Floats) -> Integers:
     fewest = 1 if np.count_nonzero(counts) <= FEW_CATEGORIES else 2
     codes = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
     return np.sort(codes[counts[codes] >= fewest])
+
+
+@lean_kernel
+def _impute(values: Floats, columns: Integers, medians: Floats, inputs: Floats) -> None:
+    for row in range(len(values)):
+        for k in range(len(columns)):
+            value = values[row, columns[k]]
+            inputs[row, k] = max(-LARGEST, min(medians[k] if np.isnan(value) else value, LARGEST))
