@@ -23,7 +23,7 @@ class Columns:
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether these cells name the target or, without one, a feature of the model."""
         wanted = [self.target] if self.target else self.features
-        return not set(map(fold, wanted)).isdisjoint(map(fold, cells))
+        return not wanted or not set(map(fold, wanted)).isdisjoint(map(fold, cells))
 
     def header(self, cells: Sequence[str], file: str) -> list[str]:
         """The names in a file that declares all its columns at the start."""

@@ -8,6 +8,7 @@ import itertools
 import json
 import re
 import sys
+import time
 import zlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -25,6 +26,8 @@ from streamsel.cli.columns import Columns
 FIRST_ROWS = 1024
 # Later batches hold this many cells: more spread a batch's fixed costs, and take more memory.
 BATCH_CELLS = 1 << 19
+# A batch from a pipe ends at the first row that comes this many seconds after it began.
+PIPE_SECONDS = 0.5
 # The header of a CSV file is sought among this many lines.
 TITLE_LINES = 100
 
@@ -32,13 +35,22 @@ Frames = Iterator[pd.DataFrame]
 
 
 class Source:
-    """A file, or "-" for standard input. Iterate over it once."""
+    """A file, or "-" for standard input. Iterate over it once.
+
+    Attributes
+    ----------
+    done
+        Returns the share that has been read; 0 if unknown.
+    waiting
+        Whether it may be waiting for a pipe. An interrupt then loses no row that has come.
+    """
 
     def __init__(self, path: str, options: Namespace, columns: Columns, cells: Cells) -> None:
         self.name = "standard input" if path == "-" else path
         self._path, self._options, self._columns, self._cells = path, options, columns, cells
         self._line = 0
-        self.done: Callable[[], float] = lambda: 0.0  # The share read so far; 0 if unknown.
+        self.done: Callable[[], float] = lambda: 0.0
+        self.waiting = self._is_pipe = self._interrupted = False
 
     def __iter__(self) -> Frames:
         name = self._path.lower()
@@ -51,6 +63,8 @@ class Source:
                 raw = file = stack.enter_context(open(self._path, "rb"))
                 if file.seekable() and (size := Path(self._path).stat().st_size):
                     self.done = lambda: 1.0 if file.closed else file.tell() / size
+            self.waiting = self._is_pipe = not raw.seekable()
+            stack.callback(setattr, self, "waiting", False)
             if name.endswith(".gz"):
                 raw = stack.enter_context(gzip.open(raw))
             try:
@@ -73,8 +87,27 @@ class Source:
     def _batch_rows(self, width: int) -> int:
         return self._options.batch_rows or BATCH_CELLS // max(width, 16) + 1
 
+    def _take(self, rows: Iterator[Any], size: int) -> list[Any]:
+        if not self._is_pipe:
+            return list(itertools.islice(rows, size))
+        if self._interrupted:
+            raise KeyboardInterrupt
+        taken, due = [], time.monotonic() + PIPE_SECONDS
+        try:
+            self.waiting = True
+            for row in itertools.islice(rows, size):
+                taken.append(row)
+                if time.monotonic() > due:
+                    break
+            self.waiting = False
+        except KeyboardInterrupt:
+            self.waiting, self._interrupted = False, True
+            if not taken:
+                raise
+        return taken
+
     def _parquet(self, raw: IO[bytes]) -> Frames:
-        if not raw.seekable():
+        if self._is_pipe:
             raise ValueError("Parquet cannot be read from a pipe; give the file's name")
         file = pyarrow.parquet.ParquetFile(raw, pre_buffer=False, buffer_size=1 << 16)
         rows = 0
@@ -94,7 +127,7 @@ class Source:
             header, kinds = zip(*content["attributes"])
             names = self._columns.header(header, self.name)
             self._columns.nominal |= {n for n, kind in zip(names, kinds) if isinstance(kind, list)}
-            while rows := list(itertools.islice(content["data"], self._batch_rows(len(names)))):
+            while rows := self._take(content["data"], self._batch_rows(len(names))):
                 yield pd.DataFrame(rows, columns=names)
         except arff.ArffException as error:
             raise ValueError(f"{self.name}: {error}".replace(" at line -1", "")) from None
@@ -102,7 +135,7 @@ class Source:
     def _json_lines(self, text: IO[str]) -> Frames:
         records = (self._record(line, n) for n, line in enumerate(text, 1) if line.strip())
         size = self._options.batch_rows or FIRST_ROWS
-        while rows := list(itertools.islice(records, size)):
+        while rows := self._take(records, size):
             frame = pd.DataFrame(rows)
             size = self._batch_rows(2 * frame.shape[1])
             yield frame.set_axis(self._columns.rename(list(frame.columns)), axis=1)
@@ -126,7 +159,7 @@ class Source:
         lines = filter(header.__ne__, text)
         size = self._options.batch_rows or min(FIRST_ROWS, self._batch_rows(len(names)))
         as_text = set(names) if cells.share_decimal_mark else cells.textual
-        while block := list(itertools.islice(lines, size)):
+        while block := self._take(lines, size):
             feed = _Feed(block, lines)
             try:
                 frame = pd.read_csv(
@@ -139,6 +172,7 @@ class Source:
                     na_values={n: [*cells.missing] for n in names if n not in as_text} | {"": [""]},
                     keep_default_na=False,
                     skipinitialspace=True,
+                    skip_blank_lines=False,  # Or it would wait for as many more rows.
                     low_memory=False,
                 )
             except pd.errors.ParserError as error:

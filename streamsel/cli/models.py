@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from streamsel import learners
+from streamsel.selector import default_models
 from streamsel.tree import HoeffdingTreeClassifier
 
 
@@ -25,7 +26,7 @@ def by_names(names: Iterable[str]) -> dict[str, Any]:
 
 
 def _catalogue() -> dict[str, Any]:
-    models: dict[str, Any] = {"tree": HoeffdingTreeClassifier()}
+    models: dict[str, Any] = {**default_models(), "tree": HoeffdingTreeClassifier()}
     for name in learners.__all__:
         member = getattr(learners, name)
         if name == "paper":

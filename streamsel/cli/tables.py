@@ -2,12 +2,13 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from streamsel.cli.cells import Cells
 from streamsel.cli.columns import Columns
@@ -33,12 +34,15 @@ class Batch(NamedTuple):
 class Reader:
     """Iterates once over the batches of a file, or of standard input for "-".
 
-    `options` has `target` and the reading options. `known` is the encoder of a saved model.
+    `options` has `target` and the reading options. `known` is the encoder of a saved model;
+    with `only_known`, columns that are not among its features are left out.
     """
 
-    def __init__(self, path: str, options: Namespace, known: Encoder | None = None) -> None:
+    def __init__(
+        self, path: str, options: Namespace, known: Encoder | None = None, only_known: bool = False
+    ) -> None:
         known = known or Encoder()
-        self._drop = options.drop
+        self._drop, self._only_known = options.drop, only_known
         self._columns = Columns(options, known)
         self._cells = Cells(options, self._columns, known)
         self.source = Source(path, options, self._columns, self._cells)
@@ -49,11 +53,11 @@ class Reader:
             y = np.full(len(frame), None)
             if columns.target and columns.target in frame.columns:
                 y = self._cells.labels(frame.pop(columns.target))
-            X = self._cells.features(frame.drop(columns=self._drop, errors="ignore"))
-            blank = pd.isna(y)
-            if blank.any():
-                blank &= X.isna().all(axis=1).to_numpy()
-                X, y = X[~blank], y[~blank]
+            if (blank := pd.isna(y)).any():
+                blank[blank] = (frame[blank].isna() | (frame[blank] == "")).all(axis=1)
+                frame, y = frame[~blank], y[~blank]
+            unused = [n for n in frame if n not in columns.features] if self._only_known else []
+            X = self._cells.features(frame.drop(columns=[*self._drop, *unused], errors="ignore"))
             X = X.rename(columns=columns.features)
             X.index = pd.RangeIndex(rows + 1, rows + 1 + len(X))
             rows += len(X)
@@ -72,3 +76,13 @@ class Reader:
         batches = list(self)
         X = pd.concat([batch.X for batch in batches])
         return Batch(X, np.concatenate([batch.y for batch in batches]), batches[0].nominal)
+
+
+def with_progress(batches: Iterable[Batch], done: Callable[[float], float]) -> Iterator[Batch]:
+    """Show a bar on a terminal. `done(rows)` is their share of all rows, or 0 if unknown."""
+    with tqdm(unit=" rows", unit_scale=True, disable=None, leave=False, delay=0.5) as bar:
+        for batch in batches:
+            yield batch
+            rows = bar.n + len(batch.y)
+            bar.total = rows / share if (share := done(rows)) else None
+            bar.update(len(batch.y))

@@ -1,0 +1,35 @@
+"""`streamsel predict`: score a file with a saved model, which learns nothing."""
+
+import contextlib
+import itertools
+import sys
+from argparse import Namespace
+
+import numpy as np
+
+from streamsel.cli import predictions
+from streamsel.cli.paths import check_outputs
+from streamsel.cli.scores import Scores
+from streamsel.cli.tables import Reader, with_progress
+from streamsel.saving import load
+
+
+def main(options: Namespace) -> None:
+    check_outputs({"--output": options.output}, [options.file, options.model])
+    model = load(options.model, options.trusted)
+    if not model.labels:
+        raise ValueError(f"the model in {options.model} has not seen a label yet")
+    reader = Reader(options.file, options, model._encoder, only_known=not model.reads_originals)
+    batches, scores = with_progress(reader, lambda _: reader.source.done()), Scores()
+    first = next(batches)  # A file that is refused leaves an earlier output as it was.
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(options.output.open("wb")) if options.output else None
+        for batch in itertools.chain([first], batches):
+            probabilities = model.predict_proba_many(batch.X).to_numpy(np.float64)
+            columns = predictions.to_columns(batch, probabilities, model.labels)
+            if not options.target:
+                del columns["label"]
+            predictions.write(file or sys.stdout.buffer, columns, header=batch is first)
+            scores.add(probabilities, model.labels, batch.y)
+    if options.target:
+        print(scores, file=sys.stderr)

@@ -1,0 +1,82 @@
+"""Predictions as CSV: row, label, prediction, and a probability column for each class."""
+
+import csv
+import itertools
+import os
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow.csv
+
+from streamsel.cli.scores import likeliest
+from streamsel.cli.spellings import readings
+from streamsel.cli.tables import Batch
+from streamsel.rows import Floats
+from streamsel.rows.table import factorize
+
+
+def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[str, Any]:
+    """The output for one batch."""
+    positions, labels = factorize(batch.y)
+    columns = {
+        "row": batch.X.index.to_numpy(),
+        "label": _texts(labels).take(positions),
+        "prediction": _texts([None, *classes]).take(likeliest(probabilities) + 1),
+    }
+    return columns | {f"p_{label}": probabilities[:, k] for k, label in enumerate(classes)}
+
+
+def write(file: IO[bytes], columns: dict[str, Any], header: bool) -> None:
+    """Append rows to an open file."""
+    pyarrow.csv.write_csv(
+        pyarrow.table(columns), file, pyarrow.csv.WriteOptions(include_header=header)
+    )
+    file.flush()
+
+
+class GrowingFile:
+    """The predictions of a run, whose classes may come late. It keeps its first `rows` rows."""
+
+    def __init__(self, path: Path, rows: int) -> None:
+        self._path, self._rows = path.resolve(), rows
+        self._header: list[str] = []
+        if rows and path.exists():
+            self._rewrite([])
+
+    def add(self, columns: dict[str, Any]) -> None:
+        """Append a batch."""
+        if self._header and (new := [name for name in columns if name not in self._header]):
+            self._rewrite(new)
+        # A resumed file may have a column for a class that came after the last save.
+        zeros = np.zeros(len(columns["row"]))
+        ordered = dict.fromkeys(self._header, zeros) | columns
+        with self._path.open("ab" if self._header else "wb") as file:
+            write(file, ordered, header=not self._header)
+        self._header = list(ordered)
+        self._rows += len(zeros)
+
+    def _rewrite(self, new: list[str]) -> None:
+        """Drop the rows after the last save, and add columns for classes that had no chance."""
+        draft = self._path.with_name(f".{self._path.name}.tmp")
+        with (
+            self._path.open(encoding="utf-8", newline="") as source,
+            draft.open("w", encoding="utf-8", newline="") as target,
+        ):
+            rows, writer = csv.reader(source), csv.writer(target, lineterminator="\n")
+            self._header = next(rows, []) + new
+            writer.writerow(self._header)
+            writer.writerows(row + ["0"] * len(new) for row in itertools.islice(rows, self._rows))
+        os.replace(draft, self._path)
+
+
+def _texts(labels: list[Any]) -> Any:
+    return pyarrow.array(map(_as_text, labels), pyarrow.string())
+
+
+def _as_text(label: Any) -> str | None:
+    """A spreadsheet would run a cell such as =A1 as a formula, but not after an apostrophe."""
+    if label is None or label != label:
+        return None
+    text = str(label)
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not readings(text) else text

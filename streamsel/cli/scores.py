@@ -1,0 +1,54 @@
+"""Running accuracy and log loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from streamsel.rows import Floats, Integers
+from streamsel.selection.tallies import FLOOR
+
+
+@dataclass
+class Scores:
+    """Sums over the labelled rows. A row with no answer, such as the first, is an error."""
+
+    rows: int = 0
+    labelled: int = 0
+    hits: int = 0
+    loss: float = 0.0
+
+    def add(self, probabilities: Floats, classes: list[Any], y: NDArray[Any]) -> None:
+        labelled, places = pd.notna(y), {label: k for k, label in enumerate(classes)}
+        truth = np.array([places.get(label, -1) for label in y.tolist()])
+        known = np.flatnonzero(truth >= 0)
+        chances = np.zeros(len(y))
+        chances[known] = probabilities[known, truth[known]]
+        self.rows += len(y)
+        self.labelled += int(labelled.sum())
+        self.hits += int((likeliest(probabilities) == truth)[known].sum())
+        self.loss -= float(np.log(chances[labelled].clip(FLOOR)).sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        n = self.labelled
+        return {
+            "rows": self.rows,
+            "unlabelled": self.rows - n,
+            "accuracy": self.hits / n if n else None,
+            "log_loss": round(self.loss / n, 10) if n else None,  # The rest depends on batches.
+        }
+
+    def __str__(self) -> str:
+        parts, n = [f"{self.rows:,} rows"], self.labelled
+        if n < self.rows:
+            parts.append(f"{self.rows - n:,} with no label")
+        if n:
+            parts += [f"accuracy {self.hits / n:.2%}", f"log loss {self.loss / n:.4f}"]
+        return ", ".join(parts)
+
+
+def likeliest(probabilities: Floats) -> Integers:
+    """Each row's predicted class, or -1 for a row of zeros."""
+    return np.column_stack([np.zeros(len(probabilities)), probabilities]).argmax(axis=1) - 1

@@ -1,0 +1,91 @@
+"""Where `streamsel run` starts: a new Selector, a saved one, or a stopped run."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from streamsel import policies
+from streamsel.cli.models import by_names
+from streamsel.cli.replay import Replay
+from streamsel.cli.spellings import spell
+from streamsel.saving.files import unpack
+from streamsel.selector import Selector
+
+# The options that make a new model, and all that a resumed run must repeat.
+MODEL_OPTIONS = ["models", "policy", "schedule", "metric", "classes"]
+RUN_OPTIONS = [*MODEL_OPTIONS, "seed", "delay", "shuffle", "drop", "nominal"]
+
+
+def notes(replay: Replay, options: Namespace) -> dict[str, Any]:
+    """What is saved beside the model."""
+    return {"run": replay.state(), "options": {n: getattr(options, n) for n in RUN_OPTIONS}}
+
+
+def saved(options: Namespace) -> Replay | None:
+    """The run that `--resume` or `--load` goes on from, if any."""
+    if options.resume and not options.save:
+        raise ValueError("--resume needs --save, the file to go on from")
+    if options.save and options.save.exists():
+        if options.resume:
+            return _resumed(options)
+        if not (options.load and options.save.samefile(options.load)):
+            raise ValueError(
+                f"{options.save} exists: pass --resume to go on with the same input, "
+                f"--load {options.save} to teach it new rows, or delete it"
+            )
+    return _loaded(options) if options.load else None
+
+
+def new(options: Namespace, nominal: list[str]) -> Replay:
+    """A run with the Selector that the options describe."""
+    policy: policies.Policy | None = policies.Switch() if options.policy == "switch" else None
+    names = options.models
+    if options.schedule:
+        policy = policies.Schedule(options.schedule)
+        names = names or list(dict.fromkeys(policy.steps.values()))
+    models = {
+        name: model.clone({"seed": options.seed}) if hasattr(model, "seed") else model
+        for name, model in zip(names, by_names(names).values())
+    }
+    classes = list(map(spell, options.classes)) or None
+    model = Selector(
+        models or None,
+        policy,
+        options.metric,
+        classes,
+        nominal,
+        options.seed,
+        max_pending=max(options.delay + 1, 100_000),
+    )
+    return Replay(model, options.delay)
+
+
+def _resumed(options: Namespace) -> Replay:
+    model, kept = _read(options.save, options.trusted)
+    if "run" not in kept:
+        raise ValueError(f"{options.save} was not saved by a run; pass --load, not --resume")
+    for name, value in kept["options"].items():
+        if value != getattr(options, name):
+            raise ValueError(
+                f"--resume needs the same --{name} as the saved run, which had {value}"
+            )
+    return Replay(model, options.delay, kept["run"])
+
+
+def _loaded(options: Namespace) -> Replay:
+    if given := [name for name in MODEL_OPTIONS if getattr(options, name)]:
+        raise ValueError(f"--{given[0]} is for a new model, and --load brings a saved one")
+    model, kept = _read(options.load, options.trusted)
+    if new_nominal := set(options.nominal) - set(model.nominal or ()):
+        raise ValueError(f"{min(new_nominal)!r} is not nominal in {options.load}")
+    Replay(model, 0, kept.get("run")).finish()
+    if options.delay >= model.max_pending:
+        raise ValueError(f"--delay must be under the model's max_pending, {model.max_pending:,}")
+    return Replay(model, options.delay)
+
+
+def _read(path: Path, trusted: bool) -> tuple[Selector, dict[str, Any]]:
+    model, kept = unpack(path.read_bytes(), trusted, str(path))
+    if not isinstance(model, Selector):
+        raise ValueError(f"{path} holds a {type(model).__name__}, and a run needs a Selector")
+    return model, kept if isinstance(kept, dict) else {}

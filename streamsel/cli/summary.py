@@ -1,0 +1,73 @@
+"""What a run prints at its end: the checkpoint table and the hand-offs, or JSON."""
+
+import json
+import sys
+import textwrap
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+
+from streamsel.cli.replay import Replay
+
+# Of more hand-offs than this, the table lists the first and the last; JSON has them all.
+LISTED = 8
+
+
+def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = False) -> None:
+    """Print the results as `--json` asks, and draw `--plot`."""
+    model = replay.model
+    curves = model.curves
+    frame = curves.to_frame().drop(columns=["dataset", "run"])
+    if options.json:
+        results = replay.scores.to_dict() | {
+            "leader": model.leader,
+            "weights": model.weights,
+            "classes": model.labels,
+            "handoffs": [handoff._asdict() for handoff in model.handoffs],
+            "curves": json.loads(frame.to_json(orient="records")),
+            "stopped": stopped,
+            "seconds": round(seconds, 3),
+        }
+        print(json.dumps(results, default=str))
+    else:
+        parts = [
+            _checkpoints(frame, curves.metric, list(model.weights)),
+            _handoffs(model.handoffs),
+            f"{replay.scores}, leader {model.leader} ({seconds:.1f} s)",
+        ]
+        encoding = sys.stdout.encoding or "utf-8"
+        print("\n\n".join(filter(None, parts)).encode(encoding, "replace").decode(encoding))
+    if options.plot:
+        curves.plot().savefig(options.plot, dpi=150)
+
+
+def _checkpoints(frame: pd.DataFrame, metric: str, names: list[str]) -> str:
+    if not (frame["metric"] == metric).any():
+        return ""
+    scores: Any = frame.pivot(index="n", columns=["metric", "model"], values="value")
+    table = scores[metric].reindex(columns=[*names, "selector"])
+    if metric != "accuracy":
+        table = table.assign(accuracy=scores["accuracy", "selector"])
+    table = table.rename_axis(index="examples", columns=None).reset_index()
+    body = table.to_string(
+        index=False,
+        na_rep="-",
+        float_format="{:.3f}".format,
+        formatters={"examples": "{:,}".format},
+        col_space=9,
+    )
+    title = metric.replace("_", " ").capitalize()
+    return f"{title} since the checkpoint before, each row predicted first (- is asleep)\n\n{body}"
+
+
+def _handoffs(handoffs: list[Any]) -> str:
+    lines = [
+        textwrap.fill(
+            f"{n:>9,}  {source} -> {target}: {reason}", width=100, subsequent_indent=" " * 11
+        )
+        for n, source, target, reason in handoffs
+    ]
+    if len(lines) > LISTED:
+        lines[LISTED // 2 : -LISTED // 2] = [f"{'...':>9}  {len(lines) - LISTED:,} more"]
+    return "\n".join(["Hand-offs", "", *lines]) if lines else "No hand-offs"

@@ -1,0 +1,222 @@
+"""However a table is saved, the command line reads the same values or says why it cannot."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streamsel.cli.options import parser
+from streamsel.cli.tables import Reader
+from tests.command_line import payments, refusal
+
+TABLE = payments()
+CLEAN = TABLE.to_csv(index=False)
+HEADER, *LINES = CLEAN.splitlines(keepends=True)
+
+
+def read(path, *options):
+    options = parser().parse_args(["run", str(path), "--target", "outcome", *options])
+    return Reader(str(path), options).whole()
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def column(write):
+    """Reads these cells as one column."""
+
+    def column(cells, *options, separator=","):
+        text = pd.DataFrame({"a": cells, "outcome": "x"}).to_csv(index=False, sep=separator)
+        return [None if v != v else v for v in read(write(text), *options).X["a"]]
+
+    return column
+
+
+def assert_is_table(batch):
+    X = batch.X.dropna(axis=1, how="all")
+    expected = TABLE.drop(columns="outcome")
+    assert list(X) == list(expected) and list(batch.y) == list(TABLE["outcome"])
+    for table in (X, expected):
+        if table["day"].dtype.kind == "M":
+            table["day"] = (table["day"] - pd.Timestamp(0)).dt.total_seconds()
+    for name in X:
+        assert X[name].dropna().tolist() == expected[name].dropna().tolist(), name
+
+
+def saved(**options):
+    return TABLE.to_csv(index=False, **options)
+
+
+def amounts(spell, **options):
+    return TABLE.assign(amount=TABLE["amount"].map(spell)).to_csv(index=False, **options)
+
+
+def european(thousands):
+    marks = str.maketrans({".": ",", ",": thousands})
+    return amounts(lambda v: f"{v:,.2f}".translate(marks), sep=";", decimal=",")
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "semicolons": saved(sep=";"),
+    "tabs": saved(sep="\t"),
+    "pipes": saved(sep="|"),
+    "quoted": saved(quoting=1),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": saved(lineterminator="\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 9).rstrip(),
+    "blank rows": "\n" + HEADER + "\n   \n,,,,,,\n".join(LINES) + "\n\n",
+    "title": "Outcome of payments, 2024\n\n" + CLEAN,
+    "padded title": "Payments;;;;;;\n;;;;;;\n" + saved(sep=";"),
+    "header again": HEADER + "".join(LINES[:9]) + HEADER + "".join(LINES[9:]),
+    "spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "trailing separator": HEADER + "".join(LINES).replace("\n", ",\n"),
+    "target in capitals": CLEAN.replace("outcome", "OUTCOME"),
+    "booleans in capitals": CLEAN.replace("True", "TRUE").replace("False", "false"),
+    "question marks": saved(na_rep="?"),
+    "NA": saved(na_rep="NA", sep="\t"),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308"),
+    "decimal commas": saved(sep=";", decimal=","),
+    "quoted decimal commas": saved(decimal=","),
+    "thousands commas": amounts("{:,.2f}".format),
+    "thousands points": european("."),
+    "thousands spaces": european("\xa0"),
+    "accounting": amounts(lambda v: f"${v}" if v >= 0 else f"(${-v})"),
+    "day first": saved(date_format="%d/%m/%Y"),
+    "month first": saved(date_format="%m/%d/%y"),
+    "dotted dates": saved(date_format="%d.%m.%Y %H:%M"),
+    "month names": saved(date_format="%b %d, %Y"),
+    "spreadsheet dates": saved(date_format="%d-%b-%y"),
+    "zoned dates": saved(date_format="%Y-%m-%dT02:00:00+02:00"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("options", [[], ["--batch-rows", "40"]])
+def test_a_csv_file_as_people_save_it(write, variant, options):
+    assert_is_table(read(write(VARIANTS[variant]), *options))
+
+
+def test_other_formats(write):
+    lines = TABLE.to_json(orient="records", lines=True, date_format="iso")
+    assert_is_table(read(write(lines, "table.jsonl"), "--batch-rows", "7"))
+    assert_is_table(read(write(gzip.compress(lines.encode()), "table.JSONL.GZ")))
+    assert_is_table(read(write(lines, "table.txt"), "--format", "jsonl"))
+    assert_is_table(read(write(gzip.compress(saved(sep="\t").encode()), "a [1].tsv.gz")))
+    assert_is_table(read(write(CLEAN.encode("utf-16")), "--encoding", "utf-16"))
+    assert_is_table(read(write(TABLE.set_axis(TABLE["count"].tolist()).to_parquet(), "t.parquet")))
+
+
+def test_arff_declares_its_nominal_columns_and_may_be_sparse(write):
+    text = """% A comment
+@relation payments
+@attribute 'paid on' date "yyyy-MM-dd"
+@attribute amount numeric
+@attribute code {1,2}
+@attribute note string
+@attribute outcome {fine,fraud}
+@data
+1970-01-02,2.5,2,'a, b',fraud
+?,?,1,c,?
+{0 1970-01-01, 3 d}
+"""
+    X, y, nominal = read(write(text, "table.arff"))
+    assert X.fillna(-1).to_numpy().tolist() == [
+        [86400, 2.5, "2", "a, b"],
+        [-1, -1, "1", "c"],
+        [0, 0, "1", "d"],
+    ]
+    assert list(y) == ["fraud", None, "fine"] and nominal == ["code"]
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize("late", ["2.5", "n.k.", "?", "true", "1970-01-02", "a,b;\n\nc", "1e999"])
+def test_a_column_whose_type_changes_late(column, separator, late):
+    meanings = {"2.5": 2.5, "?": None, "true": True, "1970-01-02": 86400, "1e999": np.inf}
+    got = column([*range(1500), late, 7], separator=separator)
+    assert got == [*range(1500), meanings.get(late, late), 7]
+
+
+def test_json_keys_and_types_that_come_late(write):
+    rows = ['{"a": 1}'] * 1500 + ['{"a": "low", "b": true, "outcome": 1.0}', '{"outcome": "1"}']
+    X, y, _ = read(write("\n".join(rows), "table.jsonl"))
+    assert X.iloc[1500].tolist() == ["low", True] and list(y[-3:]) == [None, "1", "1"]
+
+
+@pytest.mark.parametrize("size", ["1", "2", "5"])
+def test_no_row_is_lost_between_batches(column, size):
+    cells = ["one\ntwo", "plain", 'a "b"\n\nc', "x"] * 3
+    assert column(cells, "--batch-rows", size) == cells
+
+
+def test_marks_are_settled_by_the_file_or_an_option(column):
+    assert column(["1,250", "3,5"]) == [1.25, 3.5]
+    assert column(["1,250", "3.5"]) == [1250, 3.5]
+    assert column(["1,250", "7"], "--decimal", "point") == [1250, 7]
+    assert column(["1,250", "7"], "--decimal", "comma") == [1.25, 7]
+    assert column(["1.250", "7"], separator=";") == [1.25, 7]
+    for separator in ",;":
+        late = column(["3,5", "1.250", "1,250"], "--batch-rows", "1", separator=separator)
+        assert late == [3.5, 1250, 1.25]
+    assert column(["02/01/1970"], "--dates", "day-first") == [86400]
+    assert column(["02/01/1970"], "--dates", "month-first") == [31 * 86400]
+
+
+def test_text_that_only_resembles_a_number_or_date_stays(column):
+    cells = ["192.168.100.200", "1.2.10", "10-19", "555 1234", "1,2,3", "2024-13-45", "May", "None"]
+    assert column(cells) == cells
+    assert column(["007", "7", "7.0", "01/02/2024"], "--nominal", "a") == [
+        *("007", "7", "7", "01/02/2024")
+    ]
+    assert column(["NA", "-"], "--missing", "-") == ["NA", None]
+    with pytest.warns(UserWarning, match="'2.5 kg' in the column 'a'"):
+        column(["2.5 kg"])
+
+
+def test_labels_that_differ_in_case(write):
+    path = write("a,outcome\n1,Yes\n2,yes\n3, no\n4,?\n")
+    assert list(read(path, "--label-case", "merge").y) == ["Yes", "Yes", "no", None]
+    assert list(read(path, "--label-case", "keep").y) == ["Yes", "yes", "no", None]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "words"),
+    [
+        ('a,outcome\n"1,250",x\n', "t.csv", ["'1,250'", "1250", "--decimal"]),
+        ("a;outcome\n1,250;x\n", "t.csv", ["'1,250'", "--decimal"]),
+        ("a,outcome\n01/02/2024,x\n", "t.csv", ["'01/02/2024'", "--dates"]),
+        ("a,outcome\n13/02/2024,x\n02/13/2024,x\n", "t.csv", ["'02/13/2024'", "not day first"]),
+        ("a,outcome\n1,Yes\n2,yes\n", "t.csv", ["'Yes' and 'yes'", "--label-case"]),
+        ("Title\nsize;Label\n1;x\n", "t.csv", ["no column 'outcome'", "size, Label"]),
+        ('{"size": 1, "y": 2}\n', "t.jsonl", ["no column 'outcome'", "size, y"]),
+        ("a,outcome,outcome\n1,x,x\n", "t.csv", ["two columns"]),
+        ("a,outcome\n1,x\n1,5,x\n", "t.csv", ["line 3", "more cells"]),
+        ("a,outcome\n1,x\n1,5,5,x\n", "t.csv", ["line 3", "more cells"]),
+        ("a,outcome\n1,5,5,\n1,x\n", "t.csv", ["line 2", "more cells"]),
+        ('a,outcome\n"1,x\n2,y\n', "t.csv", ["quote"]),
+        (CLEAN.encode("cp1252"), "t.csv", ["--encoding"]),
+        (gzip.compress(CLEAN.encode())[:-40], "t.csv.gz", ["cut short"]),
+        (b"PAR1", "t.parquet", ["damaged"]),
+        (b"PK", "t.xlsx", ["CSV"]),
+        ("", "t.csv", ["empty"]),
+        ("a,outcome\n\n", "t.csv", ["no rows"]),
+        ('{"outcome": 1}\n[1]\n', "t.jsonl", ["line 2"]),
+        ('{"outcome": 1, "basket": [1]}\n', "t.jsonl", ["basket"]),
+        ("@relation r\n@attribute outcome {a}\n@data\nb\n", "t.arff", ["t.arff", "b"]),
+        ("a,outcome\n" + "".join(f"1,{k}.5\n" for k in range(1100)), "t.csv", ["continuous"]),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_what_cannot_be_read_is_named_in_one_line(write, content, name, words):
+    options = "--target", "outcome", "--models", "vfi", "--batch-rows", 2000
+    message = refusal("run", write(content, name), *options)
+    assert all(word in message for word in words), message
