@@ -126,7 +126,8 @@ class Source:
             content = arff.load(lines, return_type=arff.DENSE_GEN)
             header, kinds = zip(*content["attributes"])
             names = self._columns.header(header, self.name)
-            self._columns.nominal |= {n for n, kind in zip(names, kinds) if isinstance(kind, list)}
+            listed = {name for name, kind in zip(names, kinds) if isinstance(kind, list)}
+            self._columns.nominal |= listed - {self._columns.target}
             while rows := self._take(content["data"], self._batch_rows(len(names))):
                 yield pd.DataFrame(rows, columns=names)
         except arff.ArffException as error:
@@ -160,27 +161,25 @@ class Source:
         size = self._options.batch_rows or min(FIRST_ROWS, self._batch_rows(len(names)))
         as_text = set(names) if cells.share_decimal_mark else cells.textual
         while block := self._take(lines, size):
-            feed = _Feed(block, lines)
             try:
                 frame = pd.read_csv(
-                    feed,
+                    io.BytesIO(_whole_rows(block, lines, separator).encode()),
                     sep=separator,
                     names=[*names, ""],  # The spare column catches the cells of a row too long.
-                    nrows=len(block),
                     dtype=dict.fromkeys(as_text, object),
                     decimal=cells.decimal_mark or ".",
                     na_values={n: [*cells.missing] for n in names if n not in as_text} | {"": [""]},
                     keep_default_na=False,
                     skipinitialspace=True,
-                    skip_blank_lines=False,  # Or it would wait for as many more rows.
+                    skip_blank_lines=False,  # So that errors can name their line.
                     low_memory=False,
                 )
-            except pd.errors.ParserError as error:
+            except (pd.errors.ParserError, csv.Error) as error:
                 raise self._malformed(str(error), len(names)) from None
             spare = frame.pop("").notna().to_numpy()
             if spare.any() or not isinstance(frame.index, pd.RangeIndex):
                 raise self._malformed(f"fields in line {spare.argmax() + 1}", len(names))
-            self._line += feed.count
+            self._line += len(block)
             yield frame
             size, as_text = self._batch_rows(len(names)), cells.textual
 
@@ -213,13 +212,13 @@ class Source:
         return ValueError(f"{self.name}: a quote after line {self._line} is never closed")
 
 
-class _Feed(io.TextIOBase):
-    """Some lines at once and then one at a time, so that the parser never reads past its rows."""
-
-    def __init__(self, block: list[str], lines: Iterator[str]) -> None:
-        self._pieces = itertools.chain(["".join(block)], lines)
-        self.count = len(block) - 1
-
-    def read(self, size: int | None = -1) -> str:
-        self.count += 1
-        return next(self._pieces, "")
+def _whole_rows(block: list[str], lines: Iterator[str], separator: str) -> str:
+    """Join the lines, after adding any that belong to a quoted cell of the last row."""
+    joined = "".join(block)
+    if joined.count('"') % 2 == 0:
+        return joined
+    parsed, kept = itertools.tee(itertools.chain(block.copy(), lines))
+    reader = csv.reader(parsed, delimiter=separator, skipinitialspace=True)
+    next(row for row in reader if reader.line_num >= len(block))
+    block[:] = itertools.islice(kept, reader.line_num)
+    return "".join(block)
