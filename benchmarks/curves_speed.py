@@ -1,5 +1,7 @@
 """The time of `learning_curves` beside scikit-learn's `learning_curve`, and how it scales."""
 
+import contextlib
+import io
 import time
 import warnings
 
@@ -11,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks import datasets
-from streamsel import learning_curves
+from streamsel import cli, learning_curves
 from streamsel.learners import VFI, NaiveBayes
 from streamsel.protocols import PowersOfTwo
 
@@ -90,9 +92,22 @@ def compare(tables, protocol, estimators) -> None:
         print(f"{name}: {peer.sum() / own.sum():.1f}x in all, {min(peer / own):.1f}x at worst")
 
 
+def time_command(folder) -> None:
+    """The command with its default models, in this process: reading, the study and the report."""
+    folder.mkdir(parents=True, exist_ok=True)
+    table, report = folder / "table.csv", folder / "report.html"
+    for rows in (100, 1000, 10_000, 100_000):
+        data = synthetic("table", rows)
+        data.X.assign(label=data.y).round(4).to_csv(table, index=False)
+        start = time.perf_counter()
+        with contextlib.redirect_stdout(io.StringIO()):
+            cli.main(["curves", str(table), "--target", "label", "--report", str(report)])
+        print(f"{rows:,} rows: {time.perf_counter() - start:.1f} s", flush=True)
+
+
 def main() -> None:
     options = datasets.parser(__doc__)
-    options.add_argument("part", choices=["paper", "estimators", "shapes", "workers"])
+    options.add_argument("part", choices=["paper", "estimators", "shapes", "command", "workers"])
     options.add_argument("--only", nargs="+", help="data sets or shapes")
     arguments = options.parse_args()
     warnings.simplefilter("ignore")
@@ -110,9 +125,11 @@ def main() -> None:
     elif arguments.part == "shapes":
         tables = (synthetic(name, **SHAPES[name]) for name in arguments.only or SHAPES)
         compare(tables, PowersOfTwo(5, 1), bayes)
+    elif arguments.part == "command":
+        time_command(arguments.out)
     else:
         (adult,) = datasets.load("paper17", arguments.data, ["adult"])
-        study = DecisionTreeClassifier(), adult, PowersOfTwo()
+        study = DecisionTreeClassifier(), adult, PowersOfTwo(10, 8)
         one, two = ours(*study, n_jobs=1), ours(*study, n_jobs=2)
         print(f"1 worker {one:.1f} s, 2 workers {two:.1f} s with their start: {one / two:.2f}x")
 

@@ -10,6 +10,7 @@ import pytest
 
 from streamsel import Curves, Selector, learners, learning_curves, policies, protocols
 from streamsel.cli import main
+from streamsel.curves.answers import overview
 from tests.streams import blobs
 from tests.test_curves_table import crossing_at, online, table
 
@@ -49,6 +50,13 @@ def test_the_report_opens_with_the_answer_and_needs_nothing_else(tmp_path):
     assert "Use early up to about 50 examples, and late after that." in opening
     assert "More labels should help" in opening
     assert re.findall(r'(?:src|href)="(\w+)', text) == ["data"] * 3
+
+
+@pytest.mark.parametrize(("noise", "verdict"), [(0, "would bring little"), (0.2, "too uncertain")])
+def test_a_flat_curve_is_told_from_a_noisy_one(noise, verdict):
+    frame = table({"m": np.full(10, 0.7)}, noise, 4)
+    frame["value"] += 0.7 - frame.groupby("n")["value"].transform("mean")
+    assert verdict in overview(Curves(frame))[-1]
 
 
 def test_names_stay_text_in_the_report(tmp_path):

@@ -250,6 +250,14 @@ def test_a_pipeline_keeps_the_users_dtypes():
     assert 0.7 < learning_curves([model], X, y, QUICK).summary()["final"].item() < 0.95
 
 
+def test_a_step_that_works_in_place_does_not_spoil_the_next_size():
+    X, y = blobs(80)
+    models = {c: make_pipeline(StandardScaler(copy=c), LogisticRegression()) for c in (True, False)}
+    array = X[["a", "noise0"]].to_numpy()
+    copied, in_place = learning_curves(models, array, y, QUICK, "log_loss").summary()["alc"]
+    assert in_place == copied
+
+
 def unseeded():
     return [ExtraTreeClassifier(), forest.ARFClassifier(n_models=2), NaiveBayes()]
 

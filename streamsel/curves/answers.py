@@ -18,6 +18,8 @@ MORE = 4
 # More labels "help" if they are expected to close this share of the gap to a perfect score, and
 # to move the score by this much.
 NOTABLE_SHARE, NOTABLE_CHANGE = 0.05, 0.002
+# They "bring little" only if even the hopeful end of the interval closes less than this share.
+LARGE_SHARE = 0.25
 
 
 def overview(curves: "Curves") -> list[str]:
@@ -106,15 +108,20 @@ def _best(grid: Grid, best: int, last: int) -> str:
 
 
 def _more_labels(grid: Grid, best: int, largest: int) -> str:
-    owned, metric = labels_in_hand(grid, largest), grid.metric
-    scores = Outlook(grid, best, 0.9).scores(np.array([owned, MORE * owned]))
-    now, (later, low, high) = scores[0, 0], scores[:, 1]
-    gain = metric.sign * (later - now)
-    helps = gain > max(NOTABLE_SHARE * abs(metric.perfect - now), NOTABLE_CHANGE)
-    sure = metric.sign * (low - now) > 0 and metric.sign * (high - now) > 0
-    verdict = "would bring little" if not helps else "should help" if sure else "may help"
+    owned, outlook = labels_in_hand(grid, largest), Outlook(grid, best, 0.9)
+    sizes = np.array([owned, MORE * owned])
+    before, after = outlook.errors(sizes, luck=False).T
+    expected, most, least = before - after
+    notable = max(NOTABLE_SHARE * before[0], NOTABLE_CHANGE)
+    if expected > notable:
+        verdict = "More labels should help" if least > 0 else "More labels may help"
+    elif most > max(LARGE_SHARE * before[0], notable):
+        verdict = "The curve is too uncertain to say whether more labels help"
+    else:
+        verdict = "More labels would bring little"
+    (now, _, _), (later, low, high) = outlook.scores(sizes).T
     return (
-        f"More labels {verdict}: going from {owned:,} to {MORE * owned:,} is expected to take "
+        f"{verdict}: going from {owned:,} to {MORE * owned:,} is expected to take "
         f"{grid.models[best]} from {now:.3f} to {later:.3f} (90% interval {low:.3f} to {high:.3f})."
     )
 

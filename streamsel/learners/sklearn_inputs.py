@@ -1,5 +1,6 @@
 """What a scikit-learn estimator is given: imputed one-hot arrays, or the user's own columns."""
 
+import copy
 import math
 from collections.abc import Hashable
 from typing import Any
@@ -94,8 +95,8 @@ class Columns:
     def __call__(self, block: Block, gaps: Any = object) -> Any:
         """`gaps` is the dtype of a column with no value. Objects pass as numbers and as text."""
         rows = block.originals
-        if not isinstance(rows, list):
-            return rows  # See `FromSklearn.takes_frames`.
+        if not isinstance(rows, list):  # See `FromSklearn.takes_frames`.
+            return copy.copy(rows)  # A step may work in place.
         columns: dict[Hashable, Any] = {}
         for name in self.names:
             cells = [np.nan if is_missing(cell := row.get(name)) else cell for row in rows]
