@@ -17,7 +17,8 @@ def fit_and_predict(job: weka.Job, model) -> np.ndarray:
     """Our answer to one of Weka's jobs."""
     data, model = job.data, model.clone({"nominal": job.data.nominal})
     model.learn_many(data.X[: job.n_train], data.y[: job.n_train])
-    model.refresh()
+    if job.n_train.bit_count() > 1:  # At a power of two it has just done so.
+        model.refresh()
     return model.predict_proba_many(data.X[job.n_train :]).to_numpy()
 
 

@@ -8,27 +8,37 @@ a category column have NaN for an edge.
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel
 from streamsel.rows import Floats, Integers
 
+# Rows copied at a time when columns become rows, so that they stay in the processor's cache.
+TILE = 64
 
-@lean_kernel
+
+@inlined
 def is_numeric(starts: Integers, edges: Floats, column: int) -> bool:
     return edges[starts[column]] == -np.inf
 
 
-@lean_kernel
+@inlined
 def find_cell(starts: Integers, edges: Floats, column: int, value: float) -> int:
-    cell = starts[column]
+    first = starts[column]
     if not is_numeric(starts, edges, column):
-        return cell + 1 + int(value) if value == value else cell
+        return first + 1 + int(value) if value == value else first
     # Counting edges has no branch to mispredict, and unsigned indices need no wrap-around.
-    for k in range(np.uint64(cell), np.uint64(starts[column + 1] - 1)):
+    cell = first
+    for k in range(np.uint64(first), np.uint64(starts[column + 1] - 1)):
         cell += value > edges[k]
     return cell
 
 
-@lean_kernel
+@inlined
+def is_worth_a_table(values: Floats, edges: Floats) -> bool:
+    """Whether to work out every cell's answer once, before predicting these rows."""
+    return values.size > 2 * len(edges)
+
+
+@inlined
 def keep_row(kept: Floats, seen: int, row: Floats, label: int, weight: float) -> None:
     """Write a row, then its label and weight in the last two places, over the oldest one."""
     slot = seen % len(kept)
@@ -36,6 +46,19 @@ def keep_row(kept: Floats, seen: int, row: Floats, label: int, weight: float) ->
         kept[slot, j] = row[j]
     kept[slot, -2] = label
     kept[slot, -1] = weight
+
+
+@kernel
+def as_columns(kept: Floats, columns: Integers) -> Floats:
+    """These columns as rows, with -inf for missing."""
+    turned = np.empty((len(columns), len(kept)))
+    for start in range(0, len(kept), TILE):
+        tile = kept[start : start + TILE]
+        for k, j in enumerate(columns):
+            row = turned[k, start:]
+            for i in range(len(tile)):
+                row[i] = tile[i, j] if tile[i, j] == tile[i, j] else -np.inf
+    return turned
 
 
 @kernel
@@ -48,18 +71,41 @@ def recount(
     """
     new_starts, new_edges = _lay_out(starts, edges, cuts)
     new_counts = np.zeros((len(new_edges), counts.shape[1]))
+    redone, n_redone = np.zeros(len(starts), np.int64), 0
     for j in range(len(starts) - 1):
-        if not is_numeric(starts, edges, j):
+        if not _has_moved(starts, edges, new_starts, new_edges, j):
             for offset in range(starts[j + 1] - starts[j]):
                 for label in range(counts.shape[1]):
                     new_counts[new_starts[j] + offset, label] = counts[starts[j] + offset, label]
         elif complete:
-            for i in range(len(kept)):
-                cell = find_cell(new_starts, new_edges, j, kept[i, j])
-                new_counts[cell, int(kept[i, -2])] += kept[i, -1]
+            redone[n_redone] = j
+            n_redone += 1
         else:
             _share_out(starts, edges, counts, new_starts, new_edges, new_counts, kept, j)
+    _count(new_starts, new_edges, new_counts, kept, redone[:n_redone])
     return new_starts, new_edges, new_counts
+
+
+@lean_kernel
+def _count(
+    starts: Integers, edges: Floats, counts: Floats, kept: Floats, columns: Integers
+) -> None:
+    for i in range(len(kept)):
+        label, weight = int(kept[i, -2]), kept[i, -1]
+        for j in columns:
+            counts[find_cell(starts, edges, j, kept[i, j]), label] += weight
+
+
+@lean_kernel
+def _has_moved(
+    starts: Integers, edges: Floats, new_starts: Integers, new_edges: Floats, column: int
+) -> bool:
+    """The last edge is inf, so a change in the number of cells shows before either list ends."""
+    if is_numeric(starts, edges, column):
+        for offset in range(starts[column + 1] - starts[column]):
+            if edges[starts[column] + offset] != new_edges[new_starts[column] + offset]:
+                return True
+    return False
 
 
 @kernel

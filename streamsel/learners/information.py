@@ -2,12 +2,19 @@
 
 import math
 
-from streamsel.compiling import lean_kernel
+import numpy as np
+
+from streamsel.compiling import inlined, lean_kernel
 from streamsel.rows import Floats
 
+# Weights are mostly whole numbers, and a look-up is several times faster than a logarithm.
+_X_LOG_X = np.arange(4097) * np.log(np.arange(4097).clip(1))
 
-@lean_kernel
+
+@inlined
 def x_log_x(x: float) -> float:
+    if 0 <= x < len(_X_LOG_X) and x == int(x):
+        return float(_X_LOG_X[int(x)])
     return x * math.log(x) if x > 0 else 0.0
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
-from streamsel.learners.cells import find_cell, is_numeric, keep_row
+from streamsel.compiling import inlined, kernel, lean_kernel
+from streamsel.learners.cells import find_cell, is_numeric, is_worth_a_table, keep_row
 from streamsel.learners.counting import Counting
-from streamsel.learners.information import x_log_x
+from streamsel.learners.information import information
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 from streamsel.rows.encoder import OWN_CODES
 from streamsel.rows.values import LARGEST
@@ -99,7 +99,7 @@ def _surround(points: Floats, cuts: Floats) -> None:
                 cuts[j, 2 * k] = cuts[j, 2 * k + 1] = np.inf
 
 
-@lean_kernel
+@kernel
 def _run(
     values: Floats,
     labels: Integers,
@@ -115,107 +115,108 @@ def _run(
     kept: Floats,
     seen: int,
 ) -> None:
+    table = starts, edges, counts, totals
+    tabulated = not learn and is_worth_a_table(values, edges)
+    votes = np.empty((len(edges) if tabulated else 1, out.shape[1]))
+    for j in range(values.shape[1] if tabulated else 0):
+        for cell in range(starts[j], starts[j + 1]):
+            _vote(votes[cell], j, cell, confident, table)
     for i in range(len(values)):
         if len(out):
-            _predict(values[i], out[i], confident, starts, edges, counts, totals)
+            _predict(values[i], out[i], votes, tabulated, confident, table)
         if learn:
-            label, weight = labels[i], weights[i]
-            keep_row(kept, seen + i, values[i], label, weight)
-            totals[label] += weight
-            for j in range(values.shape[1]):
-                value = values[i, j]
-                counts[find_cell(starts, edges, j, value), label] += weight
-                if abs(value) < LARGEST:
-                    if not value >= ends[j, label, 0]:
-                        ends[j, label, 0] = value
-                    if not value <= ends[j, label, 1]:
-                        ends[j, label, 1] = value
+            keep_row(kept, seen + i, values[i], labels[i], weights[i])
+            _count(values[i], labels[i], weights[i], ends, table)
 
 
-@lean_kernel
-def _predict(
-    row: Floats,
-    out: Floats,
-    confident: bool,
-    starts: Integers,
-    edges: Floats,
-    counts: Floats,
-    totals: Floats,
-) -> None:
-    n_classes = len(out)
-    n_seen = 0
-    for label in range(n_classes):
-        out[label] = 0.0
-        n_seen += totals[label] > 0
-    tiny = TINY if confident else 0.0
-    even_votes = 0
+@inlined
+def _count(row: Floats, label: int, weight: float, ends: Floats, table: tuple) -> None:
+    starts, edges, counts, totals = table
+    totals[label] += weight
     for j in range(len(row)):
-        if row[j] != row[j]:
-            continue
-        cell = below = above = find_cell(starts, edges, j, row[j])
-        if is_numeric(starts, edges, j):
-            if (cell - starts[j]) % 2 == 0:
-                below, above = cell - 1, cell + 1
-        elif row[j] >= OWN_CODES:
-            continue  # Ids share these codes, and a vote of noise would count like any other.
-        total = 0.0
-        for label in range(n_classes):
-            total += _vote(starts, edges, counts, totals, j, below, above, label, tiny)
-        if total == 0:
-            even_votes += 1
-            continue
-        strength = 1.0
-        if confident:
-            entropy = shares = 0.0
-            for label in range(n_classes):
-                share = _vote(starts, edges, counts, totals, j, below, above, label, tiny) / total
-                entropy -= x_log_x(share)
-                shares += share
-            entropy = (entropy + x_log_x(shares)) / (shares * math.log(2))
-            strength = max(1.0, max(entropy, LEAST_ENTROPY) ** BIAS)
-        for label in range(n_classes):
-            vote = _vote(starts, edges, counts, totals, j, below, above, label, tiny)
-            out[label] += vote * (strength / total)
-    total = 0.0
-    for label in range(n_classes):
-        total += out[label]
-    if total == 0:
-        even_votes = 1
-    for label in range(n_classes):
-        even = (totals[label] > 0) / n_seen if n_seen else 1 / n_classes
-        out[label] = (out[label] + even_votes * even) / (total + even_votes)
+        value = row[j]
+        counts[find_cell(starts, edges, j, value), label] += weight
+        if is_numeric(starts, edges, j) and abs(value) < LARGEST:
+            if not value >= ends[j, label, 0]:
+                ends[j, label, 0] = value
+            if not value <= ends[j, label, 1]:
+                ends[j, label, 1] = value
+
+
+@inlined
+def _predict(
+    row: Floats, out: Floats, votes: Floats, tabulated: bool, confident: bool, table: tuple
+) -> None:
+    starts, edges, _, totals = table
+    for label in range(len(out)):
+        out[label] = 0.0
+    for j in range(len(row)):
+        cell = find_cell(starts, edges, j, row[j])
+        if not tabulated:
+            _vote(votes[0], j, cell, confident, table)
+            cell = 0
+        for label in range(len(out)):
+            out[label] += votes[cell, label]
+    if not _normalise(out):
+        _vote_evenly(out, totals)
 
 
 @lean_kernel
-def _vote(
-    starts: Integers,
-    edges: Floats,
-    counts: Floats,
-    totals: Floats,
-    column: int,
-    below: int,
-    above: int,
-    label: int,
-    tiny: float,
-) -> float:
-    """A class's share of its own weight in one cell, or the mean of two."""
-    if totals[label] == 0:
-        return 0.0
-    count = _weight(starts, edges, counts, column, below, label)
-    if above != below:
-        count = (count + _weight(starts, edges, counts, column, above, label)) / 2
-    return (count + tiny) / (totals[label] + tiny)
+def _vote(vote: Floats, column: int, cell: int, confident: bool, table: tuple) -> None:
+    """Fill in what a value in this cell adds to each class."""
+    starts, edges, _, totals = table
+    numeric, place = is_numeric(starts, edges, column), cell - starts[column]
+    # Ids share the codes past OWN_CODES, and a vote of noise would count like any other.
+    abstains = place == 0 or (not numeric and place > OWN_CODES)
+    tiny = TINY if confident else 0.0
+    for label in range(len(vote)):
+        vote[label] = 0.0
+        if totals[label] > 0 and not abstains:
+            if numeric and place % 2 == 0:  # On an end point.
+                below = _weight(column, cell - 1, label, table)
+                weight = (below + _weight(column, cell + 1, label, table)) / 2
+            else:
+                weight = _weight(column, cell, label, table)
+            vote[label] = (weight + tiny) / (totals[label] + tiny)
+    if abstains:
+        return
+    if not _normalise(vote):
+        _vote_evenly(vote, totals)
+    if confident:
+        strength = max(1.0, max(information(vote) / math.log(2), LEAST_ENTROPY) ** BIAS)
+        for label in range(len(vote)):
+            vote[label] *= strength
 
 
-@lean_kernel
-def _weight(
-    starts: Integers, edges: Floats, counts: Floats, column: int, cell: int, label: int
-) -> float:
+@inlined
+def _weight(column: int, cell: int, label: int, table: tuple) -> float:
     """An interval also gets half of what lies on each of its end points."""
-    weight = counts[cell, label]
+    starts, edges, counts, _ = table
+    weight: float = counts[cell, label]
     if is_numeric(starts, edges, column):
         if cell - 1 > starts[column]:
             weight += counts[cell - 1, label] / 2
         if cell + 1 < starts[column + 1]:
             weight += counts[cell + 1, label] / 2
     return weight
+
+
+@inlined
+def _normalise(vote: Floats) -> bool:
+    """Make it sum to 1, unless it is all zeros."""
+    total = 0.0
+    for label in range(len(vote)):
+        total += vote[label]
+    for label in range(len(vote) if total else 0):
+        vote[label] /= total
+    return total > 0
+
+
+@lean_kernel
+def _vote_evenly(vote: Floats, totals: Floats) -> None:
+    """Among the classes that have rows, or among all if none has."""
+    for label in range(len(vote)):
+        vote[label] = totals[label] > 0
+    if not _normalise(vote):
+        for label in range(len(vote)):
+            vote[label] = 1 / len(vote)

@@ -2,6 +2,7 @@
 
 Every discretiser takes the numeric columns as rows, with -inf for missing; the order that sorts
 each; and the labels and weights. It returns a rising row of cuts per column, padded with inf.
+These two also take one order for all columns, since columns that are sorted need no more.
 """
 
 import numpy as np
@@ -26,7 +27,8 @@ def equal_frequency(columns: Floats, orders: Integers, labels: Integers, weights
     cuts = np.full((len(columns), BINS - 1), np.inf)
     values, ranks = np.zeros(len(weights)), np.zeros(len(weights))
     for j in range(len(columns)):
-        n_values = distinct_values(columns[j], orders[j], weights, np.inf, values, ranks)
+        order = orders[j % len(orders)]
+        n_values = distinct_values(columns[j], order, weights, np.inf, values, ranks)
         gap = 0
         for k in range(min(n_values, BINS) - 1):
             if n_values <= BINS:
@@ -45,7 +47,8 @@ def equal_width(columns: Floats, orders: Integers, labels: Integers, weights: Fl
     cuts = np.full((len(columns), BINS - 1), np.inf)
     values, ranks = np.zeros(len(weights)), np.zeros(len(weights))
     for j in range(len(columns)):
-        n_values = distinct_values(columns[j], orders[j], weights, LARGEST, values, ranks)
+        order = orders[j % len(orders)]
+        n_values = distinct_values(columns[j], order, weights, LARGEST, values, ranks)
         n_bins, previous = min(n_values, BINS), 0
         for k in range(1, n_values):
             width = (values[n_values - 1] - values[0]) / n_bins

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel
 from streamsel.learners.bayes.binning import distinct_values
 from streamsel.rows import Floats, Integers
 from streamsel.rows.values import LARGEST
@@ -18,18 +18,15 @@ LEAST_LIKELIHOOD = 1e-75
 
 @kernel
 def fit_normals(
-    columns: Floats,
-    orders: Integers,
-    labels: Integers,
-    weights: Floats,
-    numeric: Integers,
-    normals: Floats,
-    complete: bool,
+    ordered: Floats, kept: Floats, numeric: Integers, normals: Floats, complete: bool
 ) -> None:
-    """Set each column's precision and, if these are all the rows, its moments under it."""
-    values, ranks = np.zeros(len(weights)), np.zeros(len(weights))
+    """Set each column's precision and, if these are all the rows, its moments under it.
+
+    `ordered` holds the sorted values of each numeric column of `kept`.
+    """
+    values, ranks, order = np.zeros(len(kept)), np.zeros(len(kept)), np.arange(len(kept))
     for k, j in enumerate(numeric):
-        n_values = distinct_values(columns[k], orders[k], weights, LARGEST, values, ranks)
+        n_values = distinct_values(ordered[k], order, np.ones(len(kept)), LARGEST, values, ranks)
         # The sum of the gaps, not the range: its last bit decides how halves round, as in Weka.
         ranks[0] = 0.0
         for i in range(1, n_values):
@@ -39,12 +36,12 @@ def fit_normals(
                 normal[PRECISION] = normal[WEIGHT] = normal[MEAN] = normal[SQUARES] = 0.0
             if n_values > 1:
                 normal[PRECISION] = ranks[n_values - 1] / (n_values - 1)
-        if complete:
-            for i in range(len(labels)):
-                add_value(normals[j, labels[i]], columns[k, i], weights[i])
+    for i in range(len(kept) if complete else 0):
+        for j in numeric:
+            add_value(normals[j, int(kept[i, -2])], kept[i, j], kept[i, -1])
 
 
-@lean_kernel
+@inlined
 def add_value(normal: Floats, value: float, weight: float) -> None:
     if abs(value) < LARGEST:
         precision = normal[PRECISION] or DEFAULT_PRECISION

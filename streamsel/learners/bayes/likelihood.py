@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel
 from streamsel.learners.bayes.gaussian import add_value, normal_mass
-from streamsel.learners.cells import find_cell, is_numeric, keep_row
+from streamsel.learners.cells import find_cell, is_numeric, is_worth_a_table, keep_row
 from streamsel.rows import Floats, Integers
 
 ALONE = -1
@@ -21,7 +21,7 @@ SMOOTHING, SKIPS_MISSING, SKIPS_UNSEEN = range(3)
 NEAR_UNDERFLOW = 1e-200
 
 
-@lean_kernel
+@kernel
 def run(
     values: Floats,
     labels: Integers,
@@ -43,9 +43,15 @@ def run(
 ) -> None:
     """Predict each row if `out` has rows, then count it if `learn`."""
     table = starts, edges, counts, totals, pools, pooled, parts, normals
+    tabulated = not learn and is_worth_a_table(values, edges)
+    factors = np.empty((len(edges) + 1 if tabulated else 1, out.shape[1]))
+    for j in range(values.shape[1] if tabulated else 0):
+        for cell in range(starts[j], starts[j + 1]):
+            _likelihoods(factors[cell + 1], j, cell, exponents[j], settings, table)
+    latest = np.full(values.shape[1] if tabulated else 0, np.nan)
     for i in range(len(values)):
         if len(out):
-            _predict(values[i], out[i], settings, table, exponents)
+            _predict(values[i], out[i], factors, latest, settings, table, exponents)
         if learn:
             keep_row(kept, seen + i, values[i], labels[i], weights[i])
             _count(values[i], labels[i], weights[i], settings, table)
@@ -86,15 +92,17 @@ def count_parts(
                 parts[j] += 1
 
 
-@lean_kernel
+@inlined
 def _smoothing(settings: Floats, totals: Floats) -> float:
+    if settings[SMOOTHING]:
+        return float(settings[SMOOTHING])
     total = 0.0
     for weight in totals:
         total += weight
-    return float(settings[SMOOTHING] or 1 / (total + 1))
+    return 1 / (total + 1)
 
 
-@lean_kernel
+@inlined
 def _is_empty(counts: Floats) -> bool:
     for count in counts:  # noqa: SIM110 (numba compiles no generators here)
         if count > 0:
@@ -102,7 +110,7 @@ def _is_empty(counts: Floats) -> bool:
     return True
 
 
-@lean_kernel
+@inlined
 def _count(row: Floats, label: int, weight: float, settings: Floats, table: tuple) -> None:
     starts, edges, counts, totals, pools, pooled, parts, normals = table
     totals[label] += weight
@@ -117,42 +125,73 @@ def _count(row: Floats, label: int, weight: float, settings: Floats, table: tupl
             add_value(normals[j, label], row[j], weight)
 
 
-@lean_kernel
-def _predict(row: Floats, out: Floats, settings: Floats, table: tuple, exponents: Floats) -> None:
-    starts, edges, counts, totals, pools, pooled, parts, normals = table
+@inlined
+def _predict(
+    row: Floats,
+    out: Floats,
+    factors: Floats,
+    latest: Floats,
+    settings: Floats,
+    table: tuple,
+    exponents: Floats,
+) -> None:
+    """The first row of `factors` is scratch. Any others hold the likelihoods of the cells.
+
+    Under a normal curve, those are the likelihoods of the column's `latest` value.
+    """
+    starts, edges, _, totals, _, _, _, normals = table
     smoothing = _smoothing(settings, totals)
-    skips_missing, skips_unseen = settings[SKIPS_MISSING], settings[SKIPS_UNSEEN]
-    only_seen = skips_unseen and not _is_empty(totals)
-    in_logs = False
+    only_seen = settings[SKIPS_UNSEEN] and not _is_empty(totals)
     for label in range(len(out)):
         out[label] = 0.0 if only_seen and totals[label] == 0 else totals[label] + smoothing
+    in_logs, tabulated = False, len(factors) > 1
     for j in range(len(row)):
-        if exponents[j] == 0 or (skips_missing and row[j] != row[j]):
-            continue
         cell = find_cell(starts, edges, j, row[j])
-        source = counts[cell] if pools[cell] == ALONE else pooled[pools[cell]]
-        is_normal = len(normals) > 0 and cell > starts[j] and is_numeric(starts, edges, j)
-        unseen = _is_empty(source)
-        if unseen and (skips_unseen or is_normal):
+        place = cell + 1 if tabulated else 0
+        if len(normals) and cell > starts[j] and is_numeric(starts, edges, j):
+            if not tabulated or row[j] != latest[j]:
+                for label in range(len(out)):
+                    mass = normal_mass(normals[j, label], row[j])
+                    factors[place, label] = _power(mass, exponents[j])
+            if tabulated:
+                latest[j] = row[j]
+        elif not tabulated:
+            _likelihoods(factors[0], j, cell, exponents[j], settings, table)
+        if in_logs:
+            for label in range(len(out)):
+                out[label] += math.log(factors[place, label])
             continue
-        if exponents[j] != 1 and not in_logs:
-            in_logs = _take_logs(out)
-        prior = smoothing * (parts[j] + unseen)
         tiny = False
         for label in range(len(out)):
-            if is_normal:
-                likelihood = normal_mass(normals[j, label], row[j])
-            else:
-                present = max(totals[label] - skips_missing * counts[starts[j], label], 0.0)
-                likelihood = (source[label] + smoothing) / (present + prior)
-            if in_logs:
-                out[label] += exponents[j] * math.log(likelihood)
-            else:
-                out[label] *= likelihood
-                tiny |= (out[label] < NEAR_UNDERFLOW) & (out[label] > 0)
+            out[label] *= factors[place, label]
+            tiny |= (out[label] < NEAR_UNDERFLOW) & (out[label] > 0)
         if tiny:
             in_logs = _take_logs(out)
     _normalise(out, in_logs)
+
+
+@inlined
+def _likelihoods(
+    factors: Floats, column: int, cell: int, exponent: float, settings: Floats, table: tuple
+) -> None:
+    """Fill in each class's likelihood of a value in this cell, or 1 if it is left out."""
+    starts, _, counts, totals, pools, pooled, parts, _ = table
+    source = counts[cell] if pools[cell] == ALONE else pooled[pools[cell]]
+    unseen, skips_missing = _is_empty(source), settings[SKIPS_MISSING]
+    if (unseen and settings[SKIPS_UNSEEN]) or (skips_missing and cell == starts[column]):
+        exponent = 0.0
+    smoothing = _smoothing(settings, totals)
+    prior = smoothing * (parts[column] + unseen)
+    for label in range(len(factors)):
+        present = max(totals[label] - skips_missing * counts[starts[column], label], 0.0)
+        factors[label] = _power((source[label] + smoothing) / (present + prior), exponent)
+
+
+@inlined
+def _power(likelihood: float, exponent: float) -> float:
+    if exponent == 1:
+        return likelihood
+    return math.exp(exponent * math.log(likelihood)) if exponent else 1.0
 
 
 @lean_kernel

@@ -14,15 +14,12 @@ from streamsel.learners.bayes.likelihood import ALONE, count_parts, pool, run
 from streamsel.learners.bayes.mdl import mdl
 from streamsel.learners.bayes.modl import modl
 from streamsel.learners.bayes.selection import weigh_features
+from streamsel.learners.cells import as_columns
 from streamsel.learners.counting import EXACT_ROWS, Counting
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 
-DISCRETISERS = {
-    "equal_frequency": equal_frequency,
-    "equal_width": equal_width,
-    "mdl": mdl,
-    "modl": modl,
-}
+UNSUPERVISED = {"equal_frequency": equal_frequency, "equal_width": equal_width}
+DISCRETISERS = UNSUPERVISED | {"mdl": mdl, "modl": modl}
 # Selecting features after each row would be slow, so that stops here.
 SELECTIVE_EXACT_ROWS = 8
 # The most rows x features x classes that a selection reads: more are slower and choose better.
@@ -127,20 +124,13 @@ class NaiveBayes(Counting):
         )  # fmt: skip
 
     def _redraw(self, kept: Floats) -> None:
-        columns = np.fmax(kept.T[self._numeric], -np.inf, order="C")
-        orders, labels, weights = (
-            columns.argsort(),
-            kept[:, -2].astype(np.int64),
-            kept[:, -1].copy(),
-        )
-        joined = self._numeric[:0]
+        columns, joined = as_columns(kept, self._numeric), self._numeric[:0]
         if self.numeric == "gaussian":
+            columns.sort()
             complete = len(kept) == self._seen
-            gaussian.fit_normals(
-                columns, orders, labels, weights, self._numeric, self._normals, complete
-            )
+            gaussian.fit_normals(columns, kept, self._numeric, self._normals, complete)
         else:
-            cuts = DISCRETISERS[self.numeric](columns, orders, labels, weights)
+            cuts = self._cuts(columns, kept[:, -2].astype(np.int64), kept[:, -1].copy())
             self._recount(cuts, kept)
             if self.numeric == "modl" and self.missing == "value":
                 joined = self._numeric[(cuts[:, 0] > -np.inf) & (columns.min(axis=1) == -np.inf)]
@@ -148,6 +138,14 @@ class NaiveBayes(Counting):
         count_parts(self._settings, self._starts, self._counts, self._pools, self._parts)
         if self.selective:
             self._select(kept)
+
+    def _cuts(self, columns: Floats, labels: Integers, weights: Floats) -> Floats:
+        if self.numeric in UNSUPERVISED and weights.min() == weights.max():
+            columns.sort()  # Several times faster than finding the order.
+            orders = np.arange(len(labels))[None]
+        else:
+            orders = columns.argsort()
+        return DISCRETISERS[self.numeric](columns, orders, labels, weights)
 
     def _leaders(self, joined: Integers) -> Integers:
         """For each cell, one cell of its pool. In `joined` columns, missing joins the first bin."""
