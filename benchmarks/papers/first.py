@@ -16,8 +16,6 @@ from streamsel.curves.summary import EARLY
 PUBLISHED = Path(__file__).with_name("published")
 FIGURE_4_SETS = ["adult", "mushroom", "crx", "tictactoe"]
 FIGURE_4_LEARNERS = ["W-RF40", "NB-EF-BG", "W-VFI-N", "W-BN", "W-RegLog"]
-# Left out of figure 6, as in the paper.
-CROWDED = ["NB-EF-M", "NB-EW-M", "NB-M-BG", "NB-M-M", "SNB-EW-M", "SNB-M-BG"]
 HARD_LABELS = ["W-IB1", "W-SVM-Lin", "W-SVM-RBF"]
 HANDOFF = "VFI to 256, then SNB"
 CLOSE = 3  # Points of ALC.
@@ -87,7 +85,7 @@ def draw_figures(curves: Curves, handoff: Curves, folder: Path) -> None:
     for panel, (title, points) in zip(
         panels, {"ours": curves.summary(), "published": theirs}.items()
     ):
-        plots.draw_tradeoff(points.drop(CROWDED, errors="ignore"), METRICS["roc_auc"], panel)
+        plots.draw_tradeoff(points, METRICS["roc_auc"], panel)
         panel.set_title(title)
     figure.savefig(folder / "figure-6.png", bbox_inches="tight")
 

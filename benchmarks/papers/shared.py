@@ -73,7 +73,7 @@ class Study:
                 n_jobs=self.arguments.jobs, nominal=data.nominal,
             )  # fmt: skip
             path.parent.mkdir(parents=True, exist_ok=True)
-            curves._frame.to_csv(draft := path.with_suffix(".part"), index=False)
+            curves.to_csv(draft := path.with_suffix(".part"))
             draft.replace(path)
         return pd.read_csv(path)
 
