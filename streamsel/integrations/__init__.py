@@ -1,0 +1,1 @@
+"""The Selector in other frameworks: `integrations.sklearn` and `integrations.spark`."""

@@ -1,0 +1,154 @@
+"""The Selector as a scikit-learn classifier."""
+
+import pickle
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from streamsel.policies import Policy
+from streamsel.rows import Floats, Integers
+from streamsel.rows.labels import read_weights
+from streamsel.selector import Selector
+
+# Whole weights count as copies of a row, up to this many times the rows given: more take longer.
+MOST_COPIES = 4
+
+
+class SelectorClassifier(ClassifierMixin, BaseEstimator):
+    """A `Selector` with `fit`, `partial_fit` and `predict_proba`.
+
+    `fit` makes one pass in a shuffled order, and does not depend on the order of its rows.
+    `partial_fit` learns rows as they come. Text and missing values need no preparation.
+
+    Parameters
+    ----------
+    models, policy, metric, nominal
+        As for `Selector`.
+    random_state
+        For the shuffle and the default candidates. None is the same as 0.
+
+    Attributes
+    ----------
+    selector_
+        The Selector, with its curves and hand-offs.
+    classes_
+        The labels, sorted: the order of `predict_proba`'s columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.model_selection import cross_val_score
+    >>> scores = cross_val_score(SelectorClassifier(), *load_wine(return_X_y=True))
+    >>> print(scores.mean().round(1))
+    1.0
+    """
+
+    def __init__(
+        self,
+        models: Any = None,
+        policy: Policy | None = None,
+        metric: Any = None,
+        nominal: Iterable[Hashable] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.models, self.policy, self.metric = models, policy, metric
+        self.nominal, self.random_state = nominal, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "selector_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # As bytes, since joblib would map the arrays read-only, and kernels write to them.
+        state = dict(super().__getstate__())
+        return state | {name: pickle.dumps(state[name]) for name in state.keys() & {"selector_"}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fitted = {name: pickle.loads(state[name]) for name in state.keys() & {"selector_"}}
+        super().__setstate__(state | fitted)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows."""
+        X, y, weights = self._examples(X, y, sample_weight, reset=True)
+        if not weights.any():
+            raise ValueError("sample_weight is zero for every row")
+        selector = self._new_selector(np.unique(y))
+        rows, weights = _shuffle(X, y, weights, selector.seed)
+        return self._learn(selector, X.iloc[rows], y[rows], weights)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Learn these rows in order. `classes` is optional: a new class may come at any time."""
+        first = not self.__sklearn_is_fitted__()
+        X, y, weights = self._examples(X, y, sample_weight, reset=first)
+        declared = np.unique(y if classes is None else classes)
+        return self._learn(self._new_selector(declared) if first else self.selector_, X, y, weights)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each row's probabilities, shape (rows, classes)."""
+        check_is_fitted(self)
+        answers = self.selector_.predict_proba_many(self._frame(X, reset=False))
+        return np.array(answers, np.float64)[:, np.argsort(self.selector_.labels)]
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def _new_selector(self, classes: Any) -> Selector:
+        seed = self.random_state or 0
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        # Rows are predicted long after the last label, which then says nothing about them.
+        settings = self.models, self.policy, self.metric, classes.tolist(), self.nominal
+        return Selector(*settings, seed=int(seed), recent_labels=False)
+
+    def _learn(self, selector: Selector, X: pd.DataFrame, y: Any, weights: Floats) -> Self:
+        selector.learn_many(X, y, weights)
+        kind = object if y.dtype == object else None
+        self.selector_, self.classes_ = selector, np.sort(np.array(selector.labels, kind))
+        return self
+
+    def _examples(self, X: Any, y: Any, weights: Any, reset: bool) -> tuple[Any, Any, Floats]:
+        if y is None:
+            raise ValueError("fitting requires y to be passed, but the target y is None")
+        X = self._frame(X, reset)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y)
+        check_classification_targets(y)
+        return X, y, read_weights(weights, len(y))
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        """X under the column names of the first fit, whether or not it has any now."""
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        if isinstance(frame, nw.DataFrame):
+            table = frame.to_pandas()
+        else:
+            array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+            X = table = pd.DataFrame(array, copy=False)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return table.set_axis(getattr(self, "feature_names_in_", range(table.shape[1])), axis=1)
+
+
+def _shuffle(X: pd.DataFrame, y: Any, weights: Floats, seed: Any) -> tuple[Integers, Floats]:
+    """Rows to learn and their weights: the same for any order, and for weights as for copies."""
+    try:
+        hashes = pd.util.hash_pandas_object(X, index=False).to_numpy()
+    except TypeError as error:
+        raise TypeError(f"each argument must be a string, a number or a date: {error}") from error
+    keys = hashes + np.unique(y, return_inverse=True)[1].astype(np.uint64)
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    totals = np.bincount(groups, weights)
+    copies = np.ceil(totals / max(1, totals.sum() / (MOST_COPIES * len(y)))).astype(np.int64)
+    order = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(firsts)), copies))
+    return firsts[order], totals[order] / copies[order]
