@@ -1,6 +1,7 @@
 """The peers, and the forms of input that each is tried with."""
 
 import time
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,6 +108,7 @@ def run_refitted_forest(data: Dataset, seed: int) -> Run:
     """scikit-learn's forest of 40 trees, refitted on all earlier rows at 2, 4, 8, ..."""
     from sklearn.ensemble import RandomForestClassifier
 
+    warnings.filterwarnings("ignore", "The number of unique classes")
     X, (truth, classes) = one_hot(data).X.to_numpy(), pd.factorize(data.y, sort=True)
     probabilities, start = np.zeros((len(X), len(classes))), time.perf_counter()
     for n in (1 << k for k in range((len(X) - 1).bit_length())):

@@ -25,7 +25,7 @@ def default_models(seed: int | None = None) -> dict[str, Learner]:
     """The default candidates, from early to late."""
     seed = seed or 0
     return {
-        "kernel": KernelRidge(forget=False),
+        "kernel": KernelRidge(window=384, forget=False),
         "recent": Forest(n_trees=8, window=64, seed=3 * seed),
         "forest": Forest(seed=3 * seed + 1),
         "network": Network(seed=3 * seed + 2),

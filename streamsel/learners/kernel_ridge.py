@@ -14,9 +14,13 @@ from streamsel.learners.window import Window, keep
 from streamsel.rows import Block, Floats, Schema, widen
 
 # Higher smooths noisy labels, lower fits clean ones sooner.
-RIDGE = 0.5
+RIDGE = 0.6
 # The distance between two categories, in standard deviations of a number.
-CATEGORY_DISTANCE = 1.5
+CATEGORY_DISTANCE = 1.7
+# Similarity falls by this exponent over the mean distance. Lower is closer to a linear model.
+SHARPNESS = 0.8
+# Far from all rows, the class shares are smoothed by this many rows: odd rows lean to rare classes.
+SMOOTHING = 10.0
 MAX_WINDOW = 4096
 
 # `kept` rows are in the window, and the first `solved` of them are in the solution.
@@ -239,10 +243,10 @@ def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> No
                 gap = _place(column, values[i, j]) - _place(column, values[other, j])
                 distance += min(abs(gap), limit)
                 n_pairs += 1
-    state.sharpness = 1 / (distance / n_pairs if distance else max(len(columns), 1))
-    total = 1.0
+    state.sharpness = SHARPNESS / (distance / n_pairs if distance else max(len(columns), 1))
+    total = SMOOTHING
     for k in range(n_classes):
-        means[k] = 1 / n_classes
+        means[k] = SMOOTHING / n_classes
     for i in range(n):
         means[labels[i]] += weights[i]
         total += weights[i]

@@ -25,6 +25,8 @@ from streamsel.rows.encoder import OWN_CODES
 UNITS = 64
 # Earlier rows trained on beside each new one: more need fewer labels, and more time.
 REPLAYS = 2
+# More of them before about this many rows, when that is cheap and each label matters.
+EARLY_REPLAYS, YOUTH = 6, 1024
 WINDOW = 4096
 # The step size halves at three times this age: sooner is more precise, later adapts faster.
 SETTLING_AGE = 2000
@@ -144,7 +146,7 @@ def _train(
     for i in range(len(values)):
         slot = state.seen % WINDOW
         keep(state, rows, slot, values[i], labels[i], weights[i])
-        for replay in range(1 + REPLAYS):
+        for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
             counts = _forward(layers, work, rows[0][slot], errors)
             if not replay:
                 _watch_for_change(state, errors[labels[i]])
@@ -196,7 +198,7 @@ def _read(columns: Any, row: Any, signals: Any) -> int:
         else:
             missing = math.isnan(row[j])
             signal.input = column.first + missing
-            signal.level = 1 if missing else 1.3 * standardise(row[j], column.centre, column.gain)
+            signal.level = 1 if missing else 1.2 * standardise(row[j], column.centre, column.gain)
             count += 1
     return count
 

@@ -14,13 +14,15 @@ SCALING_ROWS = 128
 # In a column that never varied, any other value is as far away as a value can be.
 CONSTANT_GAIN = 1e200
 FARTHEST = 16.0
+# Values beyond this many interquartile ranges from the median are pulled in for the fit.
+REACH = 3.0
 
 
 @inlined
 def standardise(value: float, centre: float, gain: float) -> float:
-    """About the z-score near the centre, flattening to +-4."""
+    """About the z-score near the centre, flattening to +-3."""
     score = min(max((value - centre) * gain, -FARTHEST), FARTHEST)
-    return score / math.sqrt(1 + abs(score))
+    return score / math.sqrt(1 + 0.5 * abs(score) + 0.1 * score * score)
 
 
 @lean_kernel
@@ -41,7 +43,7 @@ def measure(values: Any, n_rows: int, j: int, ranked: Any) -> tuple[float, float
     tail = count // 4
     while tail and ranked[tail] == ranked[count - 1 - tail]:
         tail //= 2
-    median, reach = ranked[count // 2], 4 * (ranked[count - 1 - tail] - ranked[tail])
+    median, reach = ranked[count // 2], REACH * (ranked[count - 1 - tail] - ranked[tail])
     total, squares = 0.0, 0.0
     for i in range(count):
         offset = min(max(ranked[i] - median, -reach), reach)

@@ -6,7 +6,7 @@ from streamsel.policies.base import Decision, Policy, Progress, Standing
 from streamsel.policies.sleep import Sleep
 
 # The prior is even at this size; before it, the first candidate has most of the weight.
-EVEN_AT = 256
+EVEN_AT = 160
 # The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
 ON_TRIAL = 0.01
 
@@ -37,7 +37,7 @@ class Blend(Policy):
 
     def review(self, curves: Progress) -> Decision:
         awake = self._sleep.awake(curves) if self.sleep else curves.candidates
-        late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT)
+        late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT) ** 2
         priors = {}
         for candidate in awake:
             prior = 1.0 if candidate is curves.candidates[0] else late

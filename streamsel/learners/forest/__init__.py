@@ -48,7 +48,7 @@ class Forest(Learner):
 
     def __init__(
         self,
-        n_trees: int = 12,
+        n_trees: int = 16,
         window: int = 8192,
         classes: Iterable[Any] | None = None,
         nominal: Iterable[Hashable] | None = None,

@@ -129,7 +129,7 @@ def _choose_cut(
     """Write the best of a few random cuts into `best`. Each parts two rows of unlike classes."""
     values, _, _, levels = window
     _, _, sample, sums = work
-    if stop - start < FEWEST_ROWS:
+    if stop - start < (FEWEST_ROWS if state.seen > SAMPLE else 2):
         return False
     size, n_groups = _draw_sample(state, window, work, start, stop, n_classes)
     if n_groups < 2:

@@ -25,6 +25,8 @@ WRONG = 0.45
 MEMORY = 0.15
 # Trees regrown while the window turns over once. More follow drift, and take longer.
 REGROWTHS = 2.5
+# Before about this many rows they are regrown more often: it is cheap, and each row matters.
+YOUTH = 1024
 
 
 @kernel
@@ -143,7 +145,7 @@ def _uproot(state: Any, window: Any, tree: Any, order: Any, n_classes: int) -> i
     header, nodes, _, shares, _ = tree
     n_rows = min(state.seen, state.window)
     state.regrown += 1
-    state.next_regrowth = state.seen + int(n_rows / REGROWTHS)
+    state.next_regrowth = state.seen + int(n_rows / REGROWTHS * state.seen / (state.seen + YOUTH))
     for age in range(n_rows):
         order[age] = (state.seen - 1 - age) & (state.window - 1)
     header.n_leaves, header.at, header.parent, header.side = 1, ~0, 0, 0
