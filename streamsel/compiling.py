@@ -39,8 +39,18 @@ def inlined(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=True)
 
 
+def vector_loop(function: Function) -> Function:
+    """Compile an inlined loop with no index checks, which would stop it from vectorising.
+
+    It must itself make sure that its arguments are long enough.
+    """
+    return _compile(function, _nrt=False, forceinline=True, boundscheck=False)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **options)(function)
+    # Indices are checked, since a model's arrays may come from a file.
+    checked = {"boundscheck": True} | options
+    compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **checked)(function)
     if is_jitted(compiled):
         users_folder = _CONFIG.CACHE_DIR
         root = users_folder or platformdirs.user_cache_dir("streamsel")

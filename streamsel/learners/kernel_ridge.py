@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import kernel, lean_kernel, vector_loop
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, new_state, softmax
 from streamsel.learners.scaling import SCALE, SCALING_ROWS, measure, standardise, with_levels
@@ -166,18 +166,34 @@ def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
     for j in range(len(columns)):
         place = np.float32(_place(columns[j], row[j]))
         limit = np.float32(CATEGORY_DISTANCE if columns[j].levels else 1e9)
-        for i in range(state.solved):
-            similar[i] += min(abs(place - places[j, i]), limit)
+        _add_distances(similar[: state.solved], place, places[j], limit)
     for i in range(state.solved):
         similar[i] = math.exp(-min(similar[i] * np.float32(state.sharpness), np.float32(20)))
 
 
+@vector_loop
+def _add_distances(totals: Any, place: Any, places: Any, limit: Any) -> None:
+    for i in range(min(len(totals), len(places))):
+        totals[i] += min(abs(place - places[i]), limit)
+
+
+@vector_loop
+def _add(target: Any, factor: Any, source: Any) -> None:
+    for i in range(min(len(target), len(source))):
+        target[i] += factor * source[i]
+
+
+@vector_loop
+def _dot(one: Any, other: Any) -> Any:
+    total = np.float32(0)
+    for i in range(min(len(one), len(other))):
+        total += one[i] * other[i]
+    return total
+
+
 @lean_kernel
 def _regress(state: Any, fit: Any, similar: Any, k: int) -> float:
-    coefficients, total = fit[3], np.float32(0)
-    for i in range(state.solved):
-        total += coefficients[k, i] * similar[i]
-    return fit[4][k] + total
+    return fit[4][k] + _dot(fit[3][k], similar[: state.solved])
 
 
 @lean_kernel
@@ -200,10 +216,8 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
     newest = factor[n * (n + 1) // 2 :]
     variance = 1 + RIDGE / min(max(weight, 1e-6), 100.0)
     for i in range(n):
-        line, total = factor[i * (i + 1) // 2 :], np.float32(0)
-        for m in range(i):
-            total += line[m] * newest[m]
-        newest[i] = (similar[i] - total) * line[i]
+        line = factor[i * (i + 1) // 2 :]
+        newest[i] = (similar[i] - _dot(line[:i], newest)) * line[i]
         variance -= newest[i] * newest[i]
     variance = max(variance, 1e-3)
     newest[n] = 1 / math.sqrt(variance)
@@ -215,12 +229,9 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
         line = factor[i * (i + 1) // 2 :]
         solved = similar[i] * line[i]
         similar[i] = solved
-        for m in range(i):
-            similar[m] -= solved * line[m]
+        _add(similar[:i], -solved, line)
     for k in range(n_classes):
-        step = coefficients[k, n]
-        for i in range(n):
-            coefficients[k, i] -= step * similar[i]
+        _add(coefficients[k], -coefficients[k, n], similar[:n])
     for j in range(len(columns)):
         places[j, n] = _place(columns[j], row[j])
     state.solved += 1

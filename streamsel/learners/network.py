@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel
+from streamsel.compiling import inlined, kernel, lean_kernel, vector_loop
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, below, new_state, softmax, uniform
 from streamsel.learners.scaling import (
@@ -239,9 +239,8 @@ def _backward(
     for k in range(len(errors)):
         if abs(errors[k]) > NEGLIGIBLE / 4:
             error, weights = np.float32(errors[k]), outputs[k]
-            for h in range(len(blame)):
-                blame[h] += error * weights[h]
-                weights[h] += upper * error * top[h]
+            _add(blame, error, weights)
+            _add(weights, upper * error, top)
     for h in range(len(second)):
         second[h] = blame[h] * np.float32(second[h] > 0)
         blame[h] *= np.float32(units[FIRST, h] > 0)
@@ -261,9 +260,12 @@ def _backward(
         _add(inputs[signal.input], lower * signal.level, blame)
 
 
-@inlined
+@vector_loop
 def _accumulate(target: Any, weights: Any, signals: Any) -> None:
     """Sum the signals' lines of weights, four at a time so that sums stay in registers."""
+    _require(len(target) == UNITS and weights.shape[1] == UNITS)
+    for signal in signals:
+        _require(0 <= signal.input < len(weights))
     for h in range(UNITS):
         target[h] = 0
     for i in range(0, len(signals) - 3, 4):
@@ -284,15 +286,23 @@ def _start(state: Any, weights: Any, variance: float) -> None:
         weights[h] = (2 * uniform(state) - 1) * math.sqrt(3 * variance)
 
 
-@inlined
+@vector_loop
 def _add(target: Any, factor: Any, source: Any) -> None:
+    _require(len(source) >= len(target))
     for h in range(len(target)):  # With a constant bound, it is unrolled and not vectorised.
         target[h] += factor * source[h]
 
 
-@inlined
+@vector_loop
 def _dot(one: Any, other: Any) -> Any:
+    _require(len(one) >= UNITS and len(other) >= UNITS)
     total = ZERO
     for h in range(UNITS):
         total += one[h] * other[h]
     return total
+
+
+@inlined
+def _require(fits: bool) -> None:
+    if not fits:
+        raise IndexError("the network's arrays do not fit together")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import kernel, lean_kernel, vector_loop
 
 # A probability below this costs no more log loss, so that one row cannot swamp a point.
 FLOOR = 1e-3
@@ -68,9 +68,11 @@ def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
             others[c, row % size] = outcome.weight * (outcome.label != c)
 
 
-@lean_kernel
+@vector_loop
 def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
     """The share of other classes' rows that got a lower probability of this row's class."""
+    if not (0 <= label < len(probabilities) and 0 <= slot < len(others) <= probabilities.shape[1]):
+        raise IndexError("the log's arrays do not fit together")
     own, below, total = probabilities[label, slot], np.float32(0), np.float32(0)
     for i in range(len(others)):
         weight = others[i] if probabilities[0, i] >= 0 else np.float32(0)
