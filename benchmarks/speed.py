@@ -62,9 +62,8 @@ def growth(options) -> None:
     data, model, times = made_up(1_000_000, 50, 10), Selector(), []
     for start in range(0, len(data), 100_000):
         times.append(through_batch(model, data.take(slice(start, start + 100_000))).microseconds)
-        print(
-            f"{start + 100_000:>9,} rows {times[-1]:5.1f} us {len(pickle.dumps(model)) / 1e6:5.1f} MB"
-        )
+        size = len(pickle.dumps(model)) / 1e6
+        print(f"{start + 100_000:>9,} rows {times[-1]:5.1f} us {size:5.1f} MB")
     print(f"last over first: {times[-1] / times[0]:.2f}")
 
 
@@ -96,7 +95,7 @@ def small(options) -> None:
         tracemalloc.stop()
         saved = len(pickle.dumps(models[0]))
         print(
-            f"{rows} rows, {classes} classes: {saved / 1e3:.0f} kB of state, {held / 1e3:.0f} kB held"
+            f"{rows} rows, {classes} classes: {saved / 1e3:.0f} kB saved, {held / 1e3:.0f} kB held"
         )
 
 

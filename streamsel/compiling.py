@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
+_ENTRY_POINTS: dict[Any, Any] = {}
 
 # Enough for sums to vectorise. The other flags assume no NaN, which is the missing value here.
 _FASTMATH = {"reassoc", "contract", "nsz"}
@@ -47,9 +49,37 @@ def vector_loop(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=True, boundscheck=False)
 
 
+def direct(call: "functools.partial[Any]") -> Callable[[], Any]:
+    """Return a kernel call whose argument types are looked up now, and not each time.
+
+    That lookup is most of the cost of a call on one row.
+    """
+    function: Any = call.func
+    if not is_jitted(function):
+        return call
+    key = function, _describe(call.args)
+    if key not in _ENTRY_POINTS:
+        _ENTRY_POINTS[key] = function.compile(tuple(map(numba.typeof, call.args)))
+    return functools.partial(_ENTRY_POINTS[key], *call.args)
+
+
+def _describe(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """All that decides the numba types of these values, many times faster than `numba.typeof`."""
+    return tuple(
+        [
+            (value.dtype, value.ndim, value.flags.num)
+            if isinstance(value, np.ndarray)
+            else _describe(value)
+            if isinstance(value, tuple)
+            else type(value)
+            for value in values
+        ]
+    )
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # Indices are checked, since a model's arrays may come from a file.
-    checked = {"boundscheck": True} | options
+    checked: dict[str, Any] = {"boundscheck": True} | options
     compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **checked)(function)
     if is_jitted(compiled):
         users_folder = _CONFIG.CACHE_DIR

@@ -3,15 +3,16 @@
 import copy
 import zlib
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from streamsel.learners import Forest, KernelRidge, Network
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import Learner
+from streamsel.learners.base import Learner, RowCalls
 from streamsel.policies import Blend, Policy
 from streamsel.rows import Block, Floats, Row, Schema
 from streamsel.rows.labels import read_weights
 from streamsel.selection.candidate import Candidate, name_models
+from streamsel.selection.desk import Desk
 from streamsel.selection.pending import Pending, Ticket
 from streamsel.selection.review import Handoff
 from streamsel.selection.team import Team
@@ -117,7 +118,7 @@ class Selector(Learner):
     @property
     def awake(self) -> list[str]:
         """The candidates that are learning."""
-        return [one.name for one in self._team.candidates if one.awake]
+        return [one.name for one in self._team.awake]
 
     @property
     def handoffs(self) -> list[Handoff]:
@@ -156,11 +157,12 @@ class Selector(Learner):
         """Predict a row and keep it until `feedback` brings its label."""
         with self._lock:
             proba = self.predict_proba_one(x)
-            sheet = self._team.desk.sheet.copy()
+            scratch = self._scratch
+            sheet = self._desk(scratch).sheet.copy() if scratch else self._team.pool.new_sheet()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
-                row = self._scratch.buffer if self._scratch else b""
-                id = f"{self._pending.served}-{zlib.crc32(row, zlib.crc32(sheet.data)):08x}"
+                check = zlib.crc32(scratch.values, zlib.crc32(scratch.answer)) if scratch else 0
+                id = f"{self._pending.served}-{check:08x}"
             self._pending.add(id, dict(x), sheet)
         return Ticket(id, proba, max(proba, key=proba.__getitem__, default=None))
 
@@ -171,17 +173,20 @@ class Selector(Learner):
             x, sheet = self._pending.get(id)
             if weight:
                 scratch = self._label(self._load(x), x, y, weight)
-                self._team.learn_answered(scratch.block, scratch.no_out, sheet)
+                self._desk(scratch).learn_served(sheet)
             self._pending.close(id, answered=True)
 
     def reshape(self, schema: Schema) -> None:
         self._team.reshape(schema)
 
     def predict_block(self, block: Block, out: Floats) -> None:
-        self._team.predict_block(block, out)
+        self._team.predict_block(block, out, self._team.pool.new_sheet())
 
     def learn_block(self, block: Block, out: Floats) -> None:
         self._team.learn_block(block, out)
 
-    def _learn_predicted(self, block: Block, no_out: Floats) -> None:
-        self._team.learn_answered(block, no_out)
+    def bind(self, block: Block, out: Floats) -> RowCalls:
+        return Desk(self._team, block, out)
+
+    def _desk(self, scratch: Any) -> Desk:
+        return cast(Desk, scratch.calls or self._bind(scratch))

@@ -2,12 +2,13 @@
 
 import abc
 import copy
+import functools
 import operator
 import os
 import struct
 import threading
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from river import base
@@ -16,6 +17,29 @@ from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
 from streamsel.saving import save
+
+
+class RowCalls(Protocol):
+    """A model's calls for one reused block of one row.
+
+    A call that learns may decline, by returning something true. The caller must then use
+    `learn_block`. That, and `reshape`, end the life of these calls.
+    """
+
+    def predict(self) -> Any: ...
+
+    def learn(self) -> Any: ...
+
+    def learn_predicted(self) -> Any:
+        """Only straight after `predict`, whose work it may reuse."""
+
+
+class Bound(NamedTuple):
+    """`RowCalls` made of three functions."""
+
+    predict: Any
+    learn: Any
+    learn_predicted: Any
 
 
 class BlockModel(abc.ABC):
@@ -50,20 +74,38 @@ class BlockModel(abc.ABC):
         `out` has shape (rows, classes), or (0, classes) when no predictions are wanted.
         """
 
+    def bind(self, block: Block, out: Floats) -> RowCalls:
+        """Prepare the calls for one row at a time. Override it only to save time."""
+        learn = functools.partial(self.learn_block, block, out[:0])
+        return Bound(functools.partial(self.predict_block, block, out), learn, learn)
+
 
 class _Scratch:
-    """Buffers for a block of one row, and what was last predicted in them. Never saved."""
+    """Buffers for a block of one row, and the calls on them. Never saved.
+
+    Attributes
+    ----------
+    news
+        What the encoder found new in the loaded row.
+    keys, held
+        The features and values of the loaded row if it has just been predicted; else None.
+    """
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         width, n_classes = len(schema.features), len(schema.classes)
         self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
-        self.pack = struct.Struct(f"{width}d").pack_into
-        self.buffer = self.block.values.reshape(-1).data
         self.out = np.empty((1, n_classes))
-        self.no_out = self.out[:0]
+        # Memory views read and write one item several times faster than arrays.
+        self.values: Any = self.block.values.reshape(-1).data
+        self.answer: Any = self.out.reshape(-1).data
+        self.label: Any = self.block.labels.data
+        self.weight: Any = self.block.weights.data
+        self.pack = struct.Struct(f"{width}d").pack_into
+        self.calls: RowCalls | None = None
         self.news: list[tuple[Hashable, Hashable]] = []
-        self.predicted: Row | None = None
+        self.keys: list[Hashable] | None = None
+        self.held: list[Any] = []
 
 
 class Learner(BlockModel, base.Classifier):
@@ -131,27 +173,37 @@ class Learner(BlockModel, base.Classifier):
             shown = self._encoder.labels.shown
             if not shown:
                 return {}
-            self.predict_block(scratch.block, scratch.out)
-            scratch.predicted = dict(x)
-            row = scratch.out.tolist()[0]
-            return {label: row[index] for label, index in shown.items()}
+            (scratch.calls or self._bind(scratch)).predict()
+            scratch.keys, scratch.held = [*x], [*x.values()]
+            answer = scratch.answer
+            probabilities: dict[Any, Any] = shown.copy()
+            for label in shown:
+                probabilities[label] = answer[shown[label]]
+            return probabilities
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn one row. A weight of 0 changes nothing."""
         if w.__class__ is not float or w != 1.0:
             w = float(read_weights(w, 1)[0])
         with self._lock:
-            scratch = self._scratch
+            loaded = self._scratch
+            # The very same objects, since equality would take True for 1.
+            if not (
+                loaded is not None
+                and x.__class__ is dict
+                and [*x] == loaded.keys
+                and all(map(operator.is_, x.values(), loaded.held))
+            ):
+                loaded = self._load(x)
             if not w:
-                self._load(x)
                 self._encoder.labels.check([y])
-            elif scratch is None or not _same_row(x, scratch.predicted):
-                scratch = self._label(self._load(x), x, y, w)
-                self.learn_block(scratch.block, scratch.no_out)
-            elif (labelled := self._label(scratch, x, y, w)) is scratch:
-                self._learn_predicted(scratch.block, scratch.no_out)
-            else:
-                self.learn_block(labelled.block, labelled.no_out)
+                return
+            predicted = loaded.keys is not None
+            scratch = self._label(loaded, x, y, w)
+            calls = scratch.calls or self._bind(scratch)
+            if calls.learn_predicted() if predicted and scratch is loaded else calls.learn():
+                scratch.calls = None
+                self.learn_block(scratch.block, scratch.out[:0])
 
     def predict_proba_many(self, X: Any) -> Any:
         """Return one column of probabilities per class, in the order of `labels`."""
@@ -188,9 +240,9 @@ class Learner(BlockModel, base.Classifier):
         """Write the model for `streamsel.load`. A crash leaves the old file or the new one."""
         save(self, path)
 
-    def _learn_predicted(self, block: Block, no_out: Floats) -> None:
-        """Learn the row that `predict_block` saw last. Override it to reuse that call's work."""
-        self.learn_block(block, no_out)
+    def _bind(self, scratch: _Scratch) -> RowCalls:
+        scratch.calls = self.bind(scratch.block, scratch.out)
+        return scratch.calls
 
     def _ready(self) -> _Scratch:
         """Bring the model up to the encoder's schema, and forget the last predicted row."""
@@ -201,23 +253,26 @@ class Learner(BlockModel, base.Classifier):
                 return scratch
             self.reshape(schema)
             self._scratch, self._started = scratch, True
-        scratch.predicted = None
+        scratch.keys = None
         return scratch
 
     def _load(self, x: Row) -> _Scratch:
         if not isinstance(x, dict) and not hasattr(x, "items"):
             raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
-        scratch = self._ready()
+        scratch = self._scratch
+        if scratch is None or scratch.schema is not self._encoder.schema:
+            scratch = self._ready()
+        scratch.keys = None
         if self.reads_values:
             values, scratch.news = self._encoder.encode_row(x)
-            scratch.pack(scratch.buffer, 0, *values)
+            scratch.pack(scratch.values, 0, *values)
         if self.reads_originals:
             scratch.block.originals = [dict(x)]
         return scratch
 
     def _label(self, scratch: _Scratch, x: Row, y: Any, w: float) -> _Scratch:
         """Make the loaded row ready to learn. If it grows the schema, the scratch is a new one."""
-        scratch.predicted = None
+        scratch.keys = None
         try:
             label = self._encoder.labels.index.get(y)
         except TypeError:
@@ -228,8 +283,8 @@ class Learner(BlockModel, base.Classifier):
             label = self._encoder.labels.index[y]
             if self._encoder.schema is not scratch.schema:
                 scratch = self._load(x)
-        scratch.block.labels[0] = label
-        scratch.block.weights[0] = w
+        scratch.label[0] = label
+        scratch.weight[0] = w
         return scratch
 
     def _read(self, X: Any) -> Table:
@@ -254,7 +309,8 @@ class Learner(BlockModel, base.Classifier):
         for start, block, wanted, learn in self._encoder.lessons(
             table, y, weights, self.reads_originals
         ):
-            n_classes = len(self._ready().schema.classes)
+            scratch = self._ready()
+            scratch.calls, n_classes = None, len(scratch.schema.classes)
             out = np.empty((len(block) if predict and wanted else 0, n_classes))
             if learn:
                 self.learn_block(block, out)
@@ -270,14 +326,3 @@ class Learner(BlockModel, base.Classifier):
         for start, out in pieces:
             probabilities[start : start + len(out), places[: out.shape[1]]] = out
         return probabilities
-
-
-def _same_row(x: Row, earlier: Row | None) -> bool:
-    """Whether `x` holds the very same objects. Equality would take True for 1."""
-    return (
-        earlier is not None
-        and isinstance(x, dict)
-        and len(x) == len(earlier)
-        and all(map(operator.is_, x.values(), earlier.values()))
-        and all(map(operator.is_, x, earlier))
-    )

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel, vector_loop
-from streamsel.learners.base import Learner
-from streamsel.learners.numerics import PROGRESS, new_state, softmax
+from streamsel.compiling import lean_kernel, vector_loop
+from streamsel.learners.numerics import add_scaled, dot, softmax
 from streamsel.learners.scaling import SCALE, SCALING_ROWS, measure, standardise, with_levels
-from streamsel.learners.window import Window, keep
-from streamsel.rows import Block, Floats, Schema, widen
+from streamsel.learners.windowed import WINDOWED, Windowed, keep
+from streamsel.rows import Block, Floats, widen
 
 # Higher smooths noisy labels, lower fits clean ones sooner.
 RIDGE = 0.6
@@ -26,8 +26,7 @@ MAX_WINDOW = 4096
 # `kept` rows are in the window, and the first `solved` of them are in the solution.
 STATE = np.dtype(
     [
-        *PROGRESS,
-        ("window", "i8"),
+        *WINDOWED,
         ("kept", "i8"),
         ("solved", "i8"),
         ("sharpness", "f8"),
@@ -39,7 +38,7 @@ STATE = np.dtype(
 COLUMN = np.dtype(SCALE, align=True)
 
 
-class KernelRidge(Learner):
+class KernelRidge(Windowed):
     """Kernel ridge regression on class indicators, with similarity exp(-L1 distance / its mean).
 
     It is exact on its window, and the strongest learner here up to a few hundred rows. With
@@ -76,55 +75,45 @@ class KernelRidge(Learner):
         if not 4 <= window <= MAX_WINDOW:
             raise ValueError(f"window must be from 4 to {MAX_WINDOW:,}, not {window}")
         self.window, self.forget = window, forget
-        self._kept = Window(window)
-        self._state = new_state(STATE, seed=None)
-        self._state["window"], self._state["forget"] = window, forget
+        self._start(STATE, window)
+        self._state["forget"] = forget
         # The columns; the kept rows' places, one line per column; the Cholesky factor, packed by
         # row, with inverted diagonal; each class's coefficients; and each class's mean.
         empty = np.zeros((0, 0), np.float32)
         self._fit: Any = np.zeros(0, COLUMN), empty, empty.ravel(), empty, np.zeros(0)
 
-    def reshape(self, schema: Schema) -> None:
-        self._fit = with_levels(self._fit[0], schema.levels), *self._fit[1:]
-        self._n_classes = len(schema.classes)
-        self._allocate()
-
-    def predict_block(self, block: Block, out: Floats) -> None:
-        _predict(block.values, out, self._state, self._fit)
-
-    def learn_block(self, block: Block, out: Floats) -> None:
-        if self._kept.expect(len(block.labels)):
-            self._allocate()
-        rows = self._kept.rows
-        _learn(block.values, block.labels, block.weights, out, self._state, rows, self._fit)
-
-    def _allocate(self) -> None:
+    def _allocate(self, room: int) -> None:
         columns, places, factor, coefficients, means = self._fit
-        room = self._kept.room
-        self._kept.allocate(len(columns))
+        room = min(room, self.window)
         self._fit = (
-            columns,
-            widen(places, (len(columns), room)),
+            with_levels(columns, self._levels),
+            widen(places, (len(self._levels), room)),
             widen(factor, (room * (room + 1) // 2,)),
             widen(coefficients, (self._n_classes, room)),
             widen(means, (self._n_classes,)),
         )
 
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
+        similar, ranked = np.empty(len(self._rows[1]), np.float32), np.empty(SCALING_ROWS)
+        rows = block.values, block.labels, block.weights
+        learn = partial(_learn, rows, learned, self._state, self._rows, self._fit, similar, ranked)
+        return partial(_predict, block.values, out, self._state, self._fit, similar), learn, learn
 
-@kernel
-def _predict(values: Any, out: Any, states: Any, fit: Any) -> None:
-    similar = np.empty(fit[1].shape[1], np.float32)
+
+@lean_kernel
+def _predict(values: Any, out: Any, states: Any, fit: Any, similar: Any) -> None:
     for i in range(len(values)):
         _answer(states[0], fit, values[i], similar, out[i])
 
 
-@kernel
+@lean_kernel
 def _learn(
-    values: Any, labels: Any, weights: Any, out: Any, states: Any, rows: Any, fit: Any
-) -> None:
-    state = states[0]
-    similar, ranked = np.empty(fit[1].shape[1], np.float32), np.empty(SCALING_ROWS)
+    block: Any, out: Any, states: Any, rows: Any, fit: Any, similar: Any, ranked: Any
+) -> int:
+    (values, labels, weights), state = block, states[0]
     for i in range(len(values)):
+        if state.seen == state.room:
+            return len(values) - i
         if len(out):
             _answer(state, fit, values[i], similar, out[i])
         full = state.kept == state.window
@@ -140,6 +129,7 @@ def _learn(
             _rescale(state, rows, fit, ranked, out.shape[1])
         while state.solved < state.kept:
             _extend(state, rows, fit, similar, out.shape[1])
+    return 0
 
 
 @lean_kernel
@@ -167,8 +157,16 @@ def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
         place = np.float32(_place(columns[j], row[j]))
         limit = np.float32(CATEGORY_DISTANCE if columns[j].levels else 1e9)
         _add_distances(similar[: state.solved], place, places[j], limit)
-    for i in range(state.solved):
-        similar[i] = math.exp(-min(similar[i] * np.float32(state.sharpness), np.float32(20)))
+    _decay(similar[: state.solved], np.float32(state.sharpness))
+
+
+@vector_loop
+def _decay(distances: Any, rate: Any) -> None:
+    """exp(-rate x distance) in place, as a short series squared four times, which vectorises."""
+    for i in range(len(distances)):
+        x = min(np.float64(rate * distances[i]), 20.0) / 16
+        root = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))))
+        distances[i] = np.float32(1) / np.float32(root**16)
 
 
 @vector_loop
@@ -177,23 +175,9 @@ def _add_distances(totals: Any, place: Any, places: Any, limit: Any) -> None:
         totals[i] += min(abs(place - places[i]), limit)
 
 
-@vector_loop
-def _add(target: Any, factor: Any, source: Any) -> None:
-    for i in range(min(len(target), len(source))):
-        target[i] += factor * source[i]
-
-
-@vector_loop
-def _dot(one: Any, other: Any) -> Any:
-    total = np.float32(0)
-    for i in range(min(len(one), len(other))):
-        total += one[i] * other[i]
-    return total
-
-
 @lean_kernel
 def _regress(state: Any, fit: Any, similar: Any, k: int) -> float:
-    return fit[4][k] + _dot(fit[3][k], similar[: state.solved])
+    return fit[4][k] + dot(fit[3][k], similar[: state.solved])
 
 
 @lean_kernel
@@ -217,7 +201,7 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
     variance = 1 + RIDGE / min(max(weight, 1e-6), 100.0)
     for i in range(n):
         line = factor[i * (i + 1) // 2 :]
-        newest[i] = (similar[i] - _dot(line[:i], newest)) * line[i]
+        newest[i] = (similar[i] - dot(line[:i], newest)) * line[i]
         variance -= newest[i] * newest[i]
     variance = max(variance, 1e-3)
     newest[n] = 1 / math.sqrt(variance)
@@ -229,9 +213,9 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
         line = factor[i * (i + 1) // 2 :]
         solved = similar[i] * line[i]
         similar[i] = solved
-        _add(similar[:i], -solved, line)
+        add_scaled(similar[:i], -solved, line)
     for k in range(n_classes):
-        _add(coefficients[k], -coefficients[k, n], similar[:n])
+        add_scaled(coefficients[k], -coefficients[k, n], similar[:n])
     for j in range(len(columns)):
         places[j, n] = _place(columns[j], row[j])
     state.solved += 1

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel, vector_loop
-from streamsel.learners.base import Learner
-from streamsel.learners.numerics import PROGRESS, below, new_state, softmax, uniform
+from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.learners.numerics import (
+    add_scaled,
+    below,
+    softmax,
+    uniform,
+)
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
     SCALE,
@@ -17,8 +22,8 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
-from streamsel.learners.window import Window, keep
-from streamsel.rows import Block, Floats, Schema, widen
+from streamsel.learners.windowed import WINDOWED, Windowed, keep
+from streamsel.rows import Block, Floats, widen
 from streamsel.rows.encoder import OWN_CODES
 
 # Units per hidden layer. More fit many classes better; time grows with the square.
@@ -37,7 +42,7 @@ NEGLIGIBLE = 0.001
 RESCALE_EVERY = 512
 
 # `age` counts the rows since the stream last seemed to change.
-STATE = np.dtype([*PROGRESS, ("age", "f8"), ("fast_loss", "f8"), ("slow_loss", "f8")], align=True)
+STATE = np.dtype([*WINDOWED, ("age", "f8"), ("fast_loss", "f8"), ("slow_loss", "f8")], align=True)
 # A number has two inputs from `first`: its value, and "is missing". A category has one per code.
 COLUMN = np.dtype([*SCALE, ("first", "i8")], align=True)
 SIGNAL = np.dtype([("input", "u4"), ("level", "f4")])
@@ -46,7 +51,7 @@ FIRST, SECOND, TOP, BLAME = range(4)
 ZERO = np.float32(0)
 
 
-class Network(Learner):
+class Network(Windowed):
     """A network of two hidden layers that scales its own inputs and keeps all it learns.
 
     It fits smooth and linear boundaries that trees only approximate. Its steps shrink as a
@@ -77,16 +82,15 @@ class Network(Learner):
     ) -> None:
         super().__init__(classes, nominal)
         self.seed = seed
-        self._kept = Window(WINDOW)
-        self._state = new_state(STATE, seed)
+        self._start(STATE, WINDOW, seed)
         # The columns, then the weights from the inputs (0 is a constant), between the hidden
         # layers, and to the classes.
         layers = [np.zeros((size, UNITS), np.float32) for size in (1, UNITS, 0)]
         self._layers: Any = np.zeros(0, COLUMN), *layers
 
-    def reshape(self, schema: Schema) -> None:
+    def _allocate(self, room: int) -> None:
         before, inputs, middle, outputs = self._layers
-        columns = with_levels(before, schema.levels)
+        columns = with_levels(before, self._levels)
         sizes = _count_inputs(columns)
         columns["first"] = 1 + np.cumsum(sizes) - sizes
         # Only a category that outgrew its room shifts the inputs after it.
@@ -97,53 +101,33 @@ class Network(Learner):
             weights = inputs[old]
             inputs[1:] = 0
             inputs[old + moved] = weights
-        self._layers = columns, inputs, middle, widen(outputs, (len(schema.classes), 0))
-        self._kept.allocate(len(columns))
+        self._layers = columns, inputs, middle, widen(outputs, (self._n_classes, 0))
 
-    def predict_block(self, block: Block, out: Floats) -> None:
-        _predict(block.values, out, self._layers)
-
-    def learn_block(self, block: Block, out: Floats) -> None:
-        if self._kept.expect(len(block.labels)):
-            self._kept.allocate(block.values.shape[1])
-        rows = self._kept.rows
-        _learn(block.values, block.labels, block.weights, out, self._state, rows, self._layers)
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
+        work = np.empty((4, UNITS), np.float32), np.empty(UNITS + len(self._levels) + 1, SIGNAL)
+        rows = block.values, block.labels, block.weights
+        spare = np.empty(self._n_classes + SCALING_ROWS)
+        learn = partial(_learn, rows, learned, self._state, self._rows, self._layers, work, spare)
+        return partial(_predict, block.values, out, self._layers, work), learn, learn
 
 
 def _count_inputs(columns: Any) -> Any:
     return np.where(columns["levels"], np.minimum(columns["levels"], OWN_CODES), 2)
 
 
-@kernel
-def _predict(values: Any, out: Any, layers: Any) -> None:
-    work = np.empty((4, UNITS), np.float32), np.empty(UNITS + values.shape[1] + 1, SIGNAL)
+@lean_kernel
+def _predict(values: Any, out: Any, layers: Any, work: Any) -> None:
     for i in range(len(values)):
         _forward(layers, work, values[i], out[i])
 
 
-@kernel
-def _learn(
-    values: Any, labels: Any, weights: Any, out: Any, states: Any, rows: Any, layers: Any
-) -> None:
-    work = np.empty((4, UNITS), np.float32), np.empty(UNITS + values.shape[1] + 1, SIGNAL)
-    spare = np.empty(out.shape[1] + SCALING_ROWS)
-    _train(values, labels, weights, out, states[0], rows, layers, work, spare)
-
-
 @lean_kernel
-def _train(
-    values: Any,
-    labels: Any,
-    weights: Any,
-    out: Any,
-    state: Any,
-    rows: Any,
-    layers: Any,
-    work: Any,
-    spare: Any,
-) -> None:
+def _learn(block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any, spare: Any) -> int:
+    (values, labels, weights), state = block, states[0]
     errors, ranked = spare[: out.shape[1]], spare[out.shape[1] :]
     for i in range(len(values)):
+        if state.seen == state.room:
+            return len(values) - i
         slot = state.seen % WINDOW
         keep(state, rows, slot, values[i], labels[i], weights[i])
         for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
@@ -159,6 +143,7 @@ def _train(
                 step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
                 _backward(state, layers, work, counts, errors, step)
             slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
+    return 0
 
 
 @lean_kernel
@@ -239,8 +224,8 @@ def _backward(
     for k in range(len(errors)):
         if abs(errors[k]) > NEGLIGIBLE / 4:
             error, weights = np.float32(errors[k]), outputs[k]
-            _add(blame, error, weights)
-            _add(weights, upper * error, top)
+            add_scaled(blame, error, weights)
+            add_scaled(weights, upper * error, top)
     for h in range(len(second)):
         second[h] = blame[h] * np.float32(second[h] > 0)
         blame[h] *= np.float32(units[FIRST, h] > 0)
@@ -249,7 +234,7 @@ def _backward(
         if weights[0] == 0:
             _start(state, weights, 1 / UNITS)
         blame[signal.input] += _dot(second, weights)
-        _add(weights, upper * signal.level, second)
+        add_scaled(weights, upper * signal.level, second)
     energy = 4.0
     for signal in signals[: counts[0]]:
         energy += signal.level * signal.level
@@ -257,15 +242,17 @@ def _backward(
     for signal in signals[: counts[0]]:
         if inputs[signal.input, 0] == 0:
             _start(state, inputs[signal.input], 0.5 / counts[0] if signal.input else 0.16)
-        _add(inputs[signal.input], lower * signal.level, blame)
+        add_scaled(inputs[signal.input], lower * signal.level, blame)
 
 
 @vector_loop
 def _accumulate(target: Any, weights: Any, signals: Any) -> None:
     """Sum the signals' lines of weights, four at a time so that sums stay in registers."""
-    _require(len(target) == UNITS and weights.shape[1] == UNITS)
+    fits = len(target) == UNITS == weights.shape[1]
     for signal in signals:
-        _require(0 <= signal.input < len(weights))
+        fits &= 0 <= signal.input < len(weights)
+    if not fits:
+        raise IndexError("the network's arrays do not fit together")
     for h in range(UNITS):
         target[h] = 0
     for i in range(0, len(signals) - 3, 4):
@@ -276,7 +263,7 @@ def _accumulate(target: Any, weights: Any, signals: Any) -> None:
             one = levels[0] * lines[0][h] + levels[1] * lines[1][h]
             target[h] += one + levels[2] * lines[2][h] + levels[3] * lines[3][h]
     for signal in signals[len(signals) // 4 * 4 :]:
-        _add(target, signal.level, weights[signal.input])
+        add_scaled(target, signal.level, weights[signal.input])
 
 
 @lean_kernel
@@ -287,22 +274,10 @@ def _start(state: Any, weights: Any, variance: float) -> None:
 
 
 @vector_loop
-def _add(target: Any, factor: Any, source: Any) -> None:
-    _require(len(source) >= len(target))
-    for h in range(len(target)):  # With a constant bound, it is unrolled and not vectorised.
-        target[h] += factor * source[h]
-
-
-@vector_loop
 def _dot(one: Any, other: Any) -> Any:
-    _require(len(one) >= UNITS and len(other) >= UNITS)
+    """A length known when compiling makes this twice as fast as `numerics.dot`."""
     total = ZERO
-    for h in range(UNITS):
-        total += one[h] * other[h]
+    if len(one) == len(other) == UNITS:
+        for h in range(UNITS):
+            total += one[h] * other[h]
     return total
-
-
-@inlined
-def _require(fits: bool) -> None:
-    if not fits:
-        raise IndexError("the network's arrays do not fit together")

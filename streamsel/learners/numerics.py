@@ -1,4 +1,4 @@
-"""Small kernels that several learners share: random numbers, weights and the softmax."""
+"""Small kernels that several learners share: random numbers, weights, sums and the softmax."""
 
 import math
 import operator
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined
+from streamsel.compiling import inlined, vector_loop
 
 # The fields that these kernels expect in a learner's record of scalars.
 PROGRESS = [("seen", "i8"), ("mean_weight", "f8"), ("random", "u8")]
@@ -45,9 +45,24 @@ def count_row(state: Any, weight: float) -> float:
     return weight / state.mean_weight
 
 
+@vector_loop
+def add_scaled(target: Any, factor: Any, source: Any) -> None:
+    for i in range(min(len(target), len(source))):
+        target[i] += factor * source[i]
+
+
+@vector_loop
+def dot(one: Any, other: Any) -> Any:
+    """In single precision."""
+    total = np.float32(0)
+    for i in range(min(len(one), len(other))):
+        total += one[i] * other[i]
+    return total
+
+
 @inlined
-def softmax(scores: Any, n_classes: int) -> float:
-    """Turn the first scores into probabilities in place, and return the log of their divisor."""
+def softmax(scores: Any, n_classes: int) -> None:
+    """Turn the first scores into probabilities in place."""
     highest = scores[0]
     for k in range(1, n_classes):
         highest = max(highest, scores[k])
@@ -57,4 +72,3 @@ def softmax(scores: Any, n_classes: int) -> float:
         total += scores[k]
     for k in range(n_classes):
         scores[k] *= 1 / total
-    return highest + math.log(total)

@@ -7,13 +7,13 @@ EARLIEST, EARLIEST_IF_LATER = 512, 3072
 # A candidate stays if its climb would close the gap within this many doublings.
 DOUBLINGS = 2
 # A candidate stays if it saves this share of the loss, plus this much. More sleeps sooner.
-WORTH_SHARE, WORTH_LEAST = 0.006, 0.0003
+WORTH_SHARE, WORTH_LEAST = 0.009, 0.0003
 # Rows for which a candidate must look outgrown, so that a dull patch does not cost its place.
 PATIENCE = 1536
 # Rows of a trial, and of one after a jump in the loss, when a candidate must learn afresh.
 TRIAL, TRIAL_AFTER_JUMP = 256, 1536
 # Sleeps double from the first length to the last. Longer saves time, and finds changes later.
-FIRST_SLEEP, LONGEST_SLEEP = 2048, 8192
+FIRST_SLEEP, LONGEST_SLEEP = 4096, 16384
 
 
 class Sleep:
@@ -68,7 +68,9 @@ class Sleep:
 
 def _outgrown(candidate: Standing, curves: Progress) -> bool:
     """Behind, too flat to catch up, and of no use to the others."""
-    gap = candidate.behind["selector"]
-    if gap.value - gap.stderr <= DOUBLINGS * max(candidate.climb.value, 0):
-        return False
-    return candidate.worth < WORTH_SHARE * abs(curves.loss.value) + WORTH_LEAST
+    gap, climb = candidate.behind["selector"], candidate.climb.value
+    trifle = WORTH_SHARE * abs(curves.loss.value) + WORTH_LEAST
+    # Under log loss, `worth` protects a useful candidate; under other metrics only doubt can.
+    behind = gap.value > (-trifle if curves.metric == "log_loss" else gap.stderr)
+    catching_up = climb > 2 * trifle and DOUBLINGS * climb > gap.value - gap.stderr
+    return behind and not catching_up and candidate.worth < trifle

@@ -56,21 +56,21 @@ class Encoder:
         """Return a row's values, and its (feature, category or None) pairs that are new."""
         values = [math.nan] * len(self.schema.features)
         news: list[tuple[Hashable, Hashable]] = []
-        number_columns, codes, lowest = self.number_columns, self.codes, -LARGEST
+        number_columns, category_columns = self.number_columns, self.category_columns
+        codes, nominal, lowest, highest = self.codes, self.nominal, -LARGEST, LARGEST
         for feature, value in x.items():
             kind = type(value)
             try:  # The usual values skip `read_value`, which would return them unchanged.
+                if (kind is str or kind is bool) and feature in codes:
+                    values[category_columns[feature]] = codes[feature][value]
+                    continue
                 if kind is float or kind is int or kind is np.float64:
-                    if feature not in number_columns:
-                        if feature in self.nominal:
-                            values[self.category_columns[feature]] = codes[feature][value]
-                            continue
-                    elif lowest <= value <= LARGEST:
+                    if nominal and feature in nominal:
+                        values[category_columns[feature]] = codes[feature][value]
+                        continue
+                    if lowest <= value <= highest:
                         values[number_columns[feature]] = value
                         continue
-                elif kind is str or kind is bool:
-                    values[self.category_columns[feature]] = codes[feature][value]
-                    continue
             except KeyError:
                 pass
             number, category = read_value(feature, value, feature in self.nominal)

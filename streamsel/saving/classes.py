@@ -35,7 +35,6 @@ OURS = {
     "Network": "learners.network:Network",
     "TwoLabels": "learners.batch.adtree:TwoLabels",
     "VFI": "learners.vfi:VFI",
-    "Window": "learners.window:Window",
     # Trees
     "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",
     "TreeCells": "tree.cells:Cells",

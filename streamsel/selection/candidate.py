@@ -1,10 +1,9 @@
 """One candidate: its private copy, its sleep, and what happens when it fails."""
 
-import functools
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -61,21 +60,12 @@ class Candidate:
         self.awake, self.since = True, 0
         self.failed, self.failures, self.benched_until, self.warned = False, 0, 0, False
 
-    def predict_call(self) -> Callable[[Block, Floats], Any]:
-        """A call that returns a failure or None. The default candidates need no watching."""
-        watched = functools.partial(self.run, learn=False)
-        return self.model.predict_block if self.original is None else watched
-
-    def learn_call(self) -> Callable[[Block, Floats], Any]:
-        watched = functools.partial(self.run, learn=True)
-        return self.model.learn_block if self.original is None else watched
-
     def run(self, block: Block, out: Floats, learn: bool) -> Exception | None:
         """Predict, or learn. Return the cause of a failure; `out` is NaN from there on."""
         out.fill(math.nan)
         try:
             (self.model.learn_block if learn else self.model.predict_block)(block, out)
-            if math.isfinite(out.sum() if len(out) > 1 else out.item(-1) if len(out) else 0):
+            if math.isfinite(out.sum()):
                 return None
             error: Exception = ValueError("its probabilities are NaN")
         except Exception as raised:

@@ -44,13 +44,18 @@ CLASS = np.dtype([(name, "f8") for name in ("count", "last", "few", "many", "unk
 
 
 @lean_kernel
-def predict(answers: Any, out: Any, sheet: Any, terms: Any, classes: Any) -> None:
-    """Pool `answers`, shape (candidates, rows, classes). The sheet is left at the last row."""
+def predict(answers: Any, out: Any, sheet: Any, terms: Any, classes: Any) -> int:
+    """Pool `answers`, shape (candidates, rows, classes).
+
+    The sheet is left at the last row. Returns the number of candidates that answered that one.
+    """
+    n_present = 0
     for i in range(len(out)):
         _fill(sheet, answers, i, classes)
-        _score(sheet, terms)
+        n_present = _score(sheet, terms)
         for c in range(out.shape[1]):
             out[i, c] = sheet[-1, c]
+    return n_present
 
 
 @lean_kernel
@@ -102,7 +107,7 @@ def _fill(sheet: Any, answers: Any, i: int, classes: Any) -> None:
 
 
 @lean_kernel
-def _score(sheet: Any, terms: Any) -> None:
+def _score(sheet: Any, terms: Any) -> int:
     n = len(terms) - 1
     pooled, n_present, voiced = sheet[-1], 0, False
     for k in range(n):
@@ -125,6 +130,7 @@ def _score(sheet: Any, terms: Any) -> None:
     for c in range(len(pooled)):
         pooled[c] += sheet[n + UNKNOWN, c]
     softmax(pooled, len(pooled))
+    return n_present
 
 
 @inlined

@@ -1,6 +1,7 @@
 """The calibrators and the weights that turn the candidates' answers into one."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +59,10 @@ class Pool:
     def n_classes_seen(self) -> int:
         return int(self.state["n_classes_seen"][0])
 
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        return self.state, self.terms, self.curvature, self.classes
+
     def add_classes(self, n_classes: int) -> None:
         """Make room. A class added after the first rows was not foreseen, and is scored so."""
         new = np.zeros(n_classes - len(self.classes), mixing.CLASS)
@@ -67,13 +72,13 @@ class Pool:
     def new_sheet(self) -> Floats:
         return np.zeros((3 * self.n_candidates + mixing.N_CONTEXT + 1, len(self.classes)))
 
-    def widen_sheet(self, served: Floats) -> Floats:
-        """A sheet from before some classes came, which had no chance on it."""
-        sheet, known = self.new_sheet(), served.shape[1]
-        sheet[: self.n_candidates] = math.log(mixing.SOFTENING)
-        sheet[self.n_candidates + mixing.UNKNOWN] = mixing.IMPOSSIBLE
-        sheet[:, :known] = served
-        return sheet
+    def restore_sheet(self, served: Floats, sheet: Floats) -> None:
+        """Copy a kept sheet. Classes that have come since had no chance on it."""
+        if served.shape != sheet.shape:
+            sheet[:] = 0
+            sheet[: self.n_candidates] = math.log(mixing.SOFTENING)
+            sheet[self.n_candidates + mixing.UNKNOWN] = mixing.IMPOSSIBLE
+        sheet[:, : served.shape[1]] = served
 
     def shares(self) -> list[float]:
         """Each candidate's share of the answer."""

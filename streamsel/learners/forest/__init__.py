@@ -1,24 +1,24 @@
 """A forest of randomised trees over a sliding window."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from streamsel.learners.base import Learner
 from streamsel.learners.forest import growing, streaming
-from streamsel.learners.numerics import new_state
-from streamsel.learners.window import Window
-from streamsel.rows import Block, Floats, Schema, widen
+from streamsel.learners.windowed import Windowed
+from streamsel.rows import Block, Floats, widen
 
 # Slots and nodes are numbered in 16 bits.
 MAX_WINDOW = 32_768
 # Leaves times classes per tree. It bounds memory when there are hundreds of classes.
 MAX_SHARES = 1 << 17
-_STUMP = np.array((0, 0, 0, [~0, ~0]), growing.NODE)
+# A young forest has fewer trees, which keeps thousands of small models light.
+FIRST_TREES, ROWS_PER_TREE = 4, 16
 
 
-class Forest(Learner):
+class Forest(Windowed):
     """Randomised trees that follow the last `window` rows.
 
     Each row updates the leaf it reaches in every tree, and splits the leaves that were wrong.
@@ -28,7 +28,7 @@ class Forest(Learner):
     Parameters
     ----------
     n_trees
-        The number of trees.
+        The number of trees, reached after 16 rows for each.
     window
         Rows kept: a power of two. Long windows learn more; short ones follow drift sooner.
     classes
@@ -60,43 +60,46 @@ class Forest(Learner):
         if not 16 <= window <= MAX_WINDOW or window & (window - 1):
             raise ValueError(f"window must be a power of two from 16 to {MAX_WINDOW}, not {window}")
         self.n_trees, self.window, self.seed = n_trees, window, seed
-        self._kept = Window(window)
-        self._state = new_state(growing.STATE, seed)
-        self._state["window"] = window
-        # One line per tree: its header, nodes, leaves, leaves' class shares, and row chains.
+        self._start(growing.STATE, window, seed)
+        # One line per tree: its nodes, leaves, leaves' class shares, and row chains.
         self._trees: Any = (
-            np.ones(n_trees, growing.TREE),
-            np.full((n_trees, 1), _STUMP),
-            np.zeros((n_trees, 1), growing.LEAF),
-            np.zeros((n_trees, 1, 0), np.float32),
-            np.zeros((n_trees, 0), np.uint16),
+            np.zeros((0, 1), growing.NODE),
+            np.zeros((0, 1), growing.LEAF),
+            np.zeros((0, 1, 0), np.float32),
+            np.zeros((0, 0), np.uint16),
         )
 
-    def reshape(self, schema: Schema) -> None:
-        self._levels, self._n_classes = schema.levels, len(schema.classes)
-        self._state["most_leaves"] = min(self.window // 2, MAX_SHARES // self._n_classes)
-        self._allocate()
-
-    def predict_block(self, block: Block, out: Floats) -> None:
-        _, nodes, _, shares, _ = self._trees
-        streaming.predict(block.values, out, nodes, shares)
-
-    def learn_block(self, block: Block, out: Floats) -> None:
-        if self._kept.expect(len(block.labels)):
-            self._allocate()
-        window = *self._kept.rows, self._levels
-        streaming.learn(
-            block.values, block.labels, block.weights, out, self._state, window, self._trees
-        )
-
-    def _allocate(self) -> None:
-        self._kept.allocate(len(self._levels))
-        headers, nodes, leaves, shares, gaps = self._trees
-        n_leaves = min(self._kept.room // 2 + 2, int(self._state["most_leaves"][0]))
+    def _allocate(self, room: int) -> None:
+        nodes, leaves, shares, gaps = self._trees
+        most_leaves = min(self.window // 2, MAX_SHARES // self._n_classes)
+        self._state["most_leaves"] = most_leaves
+        n_leaves = min(room // 2 + 2, most_leaves)
+        n_trees = min(self.n_trees, max(FIRST_TREES, room // ROWS_PER_TREE))
+        if n_leaves > nodes.shape[1]:  # Most of the old room is unused, and not worth copying.
+            used = nodes["child"][:, 0, growing.N_LEAVES].max(initial=1)
+            nodes, leaves, shares = nodes[:, :used], leaves[:, :used], shares[:, :used]
         self._trees = (
-            headers,
-            widen(nodes, (0, n_leaves)),
-            widen(leaves, (0, n_leaves)),
-            widen(shares, (0, n_leaves, self._n_classes)),
-            widen(gaps, (0, self._kept.room)),
+            widen(nodes, (n_trees, n_leaves)),
+            widen(leaves, (n_trees, n_leaves)),
+            widen(shares, (n_trees, n_leaves, self._n_classes)),
+            widen(gaps, (n_trees, min(room, self.window))),
+        )
+        self._trees[0]["child"][len(nodes) :, 0, growing.ROOT] = ~0
+        self._n_planted = n_trees
+
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
+        nodes, _, shares, _ = self._trees
+        cursors = np.empty(self._n_planted, growing.CURSOR)
+        work = (
+            np.empty(2 * len(self._rows[1]) + 2, np.uint16),
+            np.empty(growing.MAX_WAITING, growing.TASK),
+            np.empty(growing.SAMPLE, growing.SAMPLED),
+            np.empty((3, self._n_classes)),
+        )
+        rows, window = (block.values, block.labels, block.weights), (*self._rows, self._levels)
+        arguments = rows, learned, self._state, window, (cursors, *self._trees), work
+        return (
+            partial(streaming.predict, block.values, out, cursors, nodes, shares),
+            partial(streaming.learn, *arguments, False),
+            partial(streaming.learn, *arguments, True),
         )

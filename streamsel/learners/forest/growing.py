@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel
-from streamsel.learners.numerics import PROGRESS, below, uniform
+from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.learners.numerics import add_scaled, below, uniform
+from streamsel.learners.windowed import WINDOWED
 
-STATE = np.dtype([*PROGRESS, ("window", "i8"), ("most_leaves", "i8"), ("next_regrowth", "i8"),
-                  ("regrown", "i8")], align=True)  # fmt: skip
+STATE = np.dtype([*WINDOWED, ("most_leaves", "i8"), ("next_regrowth", "i8"), ("regrown", "i8")])
 # A row is inside when low <= value <= high, so a missing value is outside. One form serves
 # thresholds, categories and "is it missing?". A child is a node, or ~leaf when negative.
-# Node 0 only points at the root.
+# Node 0 holds the root and the number of leaves in place of children.
+ROOT, N_LEAVES = range(2)
 NODE = np.dtype([("low", "f8"), ("high", "f8"), ("column", "i4"), ("child", "i2", 2)], align=True)
 # `newest` is the number of the leaf's last row, from 1, and 0 for none.
-LEAF = np.dtype([("newest", "i8"), ("mass", "f4")], align=True)
-TREE = np.dtype([("n_leaves", "i8"), ("at", "i8"), ("parent", "i8"), ("side", "i8")], align=True)
+LEAF = np.dtype([("newest", "i8"), ("mass", "f4")])
+# Where a row is in a tree: at a node or ~leaf, on this side of this parent.
+CURSOR = np.dtype([("at", "i8"), ("parent", "i8"), ("side", "i8")], align=True)
 # A leaf that waits to be split: its rows are order[start:stop].
 TASK = np.dtype([("leaf", "i4"), ("parent", "i4"), ("side", "i4"), ("start", "i4"), ("stop", "i4")])
 SAMPLED = np.dtype([("slot", "u4"), ("group", "u4"), ("weight", "f8")], align=True)
@@ -25,6 +27,8 @@ SAMPLED = np.dtype([("slot", "u4"), ("group", "u4"), ("weight", "f8")], align=Tr
 SAMPLE = 32
 # Cuts tried per split, times the root of the number of columns. More make trees alike.
 CUTS = 2.0
+# And no more than this many per row: few rows allow few cuts.
+CUTS_PER_ROW = 0.6
 # A leaf with fewer rows is not split.
 FEWEST_ROWS = 4
 # A new leaf counts its parent's class shares as this many rows. More smooths noisy labels.
@@ -41,26 +45,26 @@ def inside(node: Any, value: float) -> int:
 @lean_kernel
 def grow(state: Any, window: Any, tree: Any, work: Any, n_rows: int, n_classes: int) -> None:
     """Split the leaf that the tree is at, which holds the slots `order[:n_rows]`, newest first."""
-    header, nodes, _, shares, _ = tree
+    cursor, nodes, _, shares, _ = tree
     order, tasks, _, _ = work
-    _plan(tasks[0], ~header.at, header.parent, header.side, 0, n_rows)
+    _plan(tasks[0], ~cursor.at, cursor.parent, cursor.side, 0, n_rows)
     waiting = 1
     limit = min(state.most_leaves, state.seen // 2 + 2)
     while waiting:
         waiting -= 1
         task = tasks[waiting]
         leaf, start, stop = task.leaf, task.start, task.stop
-        new = header.n_leaves
+        new = nodes[0].child[N_LEAVES]
         room = new < limit and waiting + 2 <= MAX_WAITING
         if not (room and _choose_cut(state, window, work, start, stop, n_classes, nodes[new])):
             _link(state, tree, leaf, order, start, stop)
             continue
-        header.n_leaves += 1
+        nodes[0].child[N_LEAVES] += 1
         nodes[task.parent].child[task.side] = new
         nodes[new].child[0], nodes[new].child[1] = ~leaf, ~new
         middle = _partition(window[0], nodes[new], order, start, stop)
-        for k in range(n_classes):
-            shares[new, k] = shares[leaf, k]
+        rescale(shares[new], n_classes, 0.0)
+        add_scaled(shares[new, :n_classes], np.float32(1), shares[leaf])
         settle(window, tree, leaf, order, start, middle, n_classes)
         settle(window, tree, new, order, middle, stop, n_classes)
         # The smaller side goes first, so that few tasks wait.
@@ -78,14 +82,18 @@ def settle(
     _, labels, weights, _ = window
     _, _, leaves, shares, _ = tree
     mass = INHERITED
-    for k in range(n_classes):
-        shares[leaf, k] *= INHERITED
+    rescale(shares[leaf], n_classes, INHERITED)
     for i in range(start, min(stop, start + SETTLING_ROWS)):
         shares[leaf, labels[order[i]]] += weights[order[i]]
         mass += weights[order[i]]
-    for k in range(n_classes):
-        shares[leaf, k] = shares[leaf, k] * (1 / mass) + 1e-12  # Never a slow subnormal.
+    rescale(shares[leaf], n_classes, 1 / mass)
     leaves[leaf].mass = mass
+
+
+@vector_loop
+def rescale(share: Any, n_classes: int, factor: float) -> None:
+    for k in range(min(n_classes, len(share))):
+        share[k] = share[k] * np.float32(factor) + np.float32(1e-12)  # Never a slow subnormal.
 
 
 @inlined
@@ -138,7 +146,7 @@ def _choose_cut(
     total = 0.0
     for group in range(n_groups):
         total += sums[0, group]
-    for _ in range(int(CUTS * math.sqrt(len(levels)) + 0.5)):
+    for _ in range(int(min(CUTS * math.sqrt(len(levels)), CUTS_PER_ROW * size) + 0.5)):
         if best_purity > 0.999 * total:  # Both sides are pure.
             break
         one, other = below(state, size), below(state, size)

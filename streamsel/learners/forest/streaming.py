@@ -4,18 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel
-from streamsel.learners.forest.growing import (
-    MAX_WAITING,
-    SAMPLE,
-    SAMPLED,
-    TASK,
-    TREE,
-    grow,
-    inside,
-    settle,
-)
-from streamsel.learners.window import keep
+from streamsel.compiling import inlined, lean_kernel
+from streamsel.learners.forest.growing import N_LEAVES, ROOT, grow, inside, rescale, settle
+from streamsel.learners.numerics import add_scaled
+from streamsel.learners.windowed import keep
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
 LEAF_ROWS = 10
@@ -24,84 +16,80 @@ WRONG = 0.45
 # A leaf's past counts half after this part of the window. Less follows drift, with more noise.
 MEMORY = 0.15
 # Trees regrown while the window turns over once. More follow drift, and take longer.
-REGROWTHS = 2.5
+REGROWTHS = 1.75
 # Before about this many rows they are regrown more often: it is cheap, and each row matters.
 YOUTH = 1024
 
 
-@kernel
-def predict(values: Any, out: Any, nodes: Any, shares: Any) -> None:
-    headers = np.empty(len(nodes), TREE)
+@lean_kernel
+def predict(values: Any, out: Any, cursors: Any, nodes: Any, shares: Any) -> None:
     for i in range(len(values)):
-        _descend(values[i], headers, nodes)
-        _vote(headers, shares, out[i])
-
-
-@kernel
-def learn(
-    values: Any, labels: Any, weights: Any, out: Any, states: Any, window: Any, forest: Any
-) -> None:
-    sample, sums = np.empty(SAMPLE, SAMPLED), np.empty((3, out.shape[1]))
-    work = np.empty(2 * len(window[1]) + 2, np.uint16), np.empty(MAX_WAITING, TASK), sample, sums
-    _learn(values, labels, weights, out, states[0], window, forest, work)
+        _descend(values[i], cursors, nodes)
+        _vote(cursors, shares, out[i])
 
 
 @lean_kernel
-def _learn(
-    values: Any,
-    labels: Any,
-    weights: Any,
-    out: Any,
-    state: Any,
-    window: Any,
-    forest: Any,
-    work: Any,
-) -> None:
-    headers, nodes, leaves, shares, gaps = forest
-    n_classes = out.shape[1]
+def learn(
+    block: Any, out: Any, states: Any, window: Any, forest: Any, work: Any, descended: bool
+) -> int:
+    """If `descended`, the cursors are already at the leaves of the block's one row."""
+    values, labels, weights = block
+    cursors, nodes, leaves, shares, gaps = forest
+    state, n_classes = states[0], out.shape[1]
     for i in range(len(values)):
-        _descend(values[i], headers, nodes)
+        if state.seen == state.room:
+            return len(values) - i
+        if not descended:
+            _descend(values[i], cursors, nodes)
         if len(out):
-            _vote(headers, shares, out[i])
+            _vote(cursors, shares, out[i])
         slot = state.seen & (state.window - 1)
         keep(state, window[:3], slot, values[i], labels[i], weights[i])
-        due = state.regrown % len(headers) if state.seen >= state.next_regrowth else -1
-        for t in range(len(headers)):
-            tree = headers[t], nodes[t], leaves[t], shares[t], gaps[t]
-            if t == due:
+        due = _next_regrowth(state, len(cursors)) if state.seen >= state.next_regrowth else -1
+        for t in range(len(cursors)):
+            tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
+            if t == due or not nodes[t, 0].child[N_LEAVES]:
                 n_rows = _uproot(state, window, tree, work[0], n_classes)
             elif _absorb(state, tree, slot, labels[i], window[2][slot], n_classes):
                 n_rows = _gather(state, tree, work[0])
             else:
                 continue
             grow(state, window, tree, work, n_rows, n_classes)
+    return 0
 
 
 @inlined
-def _descend(row: Any, headers: Any, nodes: Any) -> None:
+def _next_regrowth(state: Any, n_trees: int) -> int:
+    """Return the tree to regrow now, and set the time for the next."""
+    interval = min(state.seen, state.window) / REGROWTHS * state.seen / (state.seen + YOUTH)
+    state.next_regrowth = state.seen + int(interval)
+    state.regrown += 1
+    return int(state.regrown % n_trees)
+
+
+@inlined
+def _descend(row: Any, cursors: Any, nodes: Any) -> None:
     """Leave each tree at the row's leaf. Walking them in step hides the wait for memory."""
-    for t in range(len(headers)):
-        headers[t].at, headers[t].parent, headers[t].side = nodes[t, 0].child[0], 0, 0
+    for t in range(len(cursors)):
+        cursors[t].at, cursors[t].parent, cursors[t].side = nodes[t, 0].child[ROOT], 0, ROOT
     moving = True
     while moving:
         moving = False
-        for t in range(len(headers)):
-            header = headers[t]
-            if header.at >= 0:
-                node = nodes[t, header.at]
+        for t in range(len(cursors)):
+            cursor = cursors[t]
+            if cursor.at >= 0:
+                node = nodes[t, cursor.at]
                 side = inside(node, row[np.uint64(node.column)])
-                header.parent, header.side, header.at = header.at, side, node.child[side]
+                cursor.parent, cursor.side, cursor.at = cursor.at, side, node.child[side]
                 moving = True
 
 
 @inlined
-def _vote(headers: Any, shares: Any, out: Any) -> None:
+def _vote(cursors: Any, shares: Any, out: Any) -> None:
     for k in range(len(out)):
         out[k] = 1e-12
-    for t in range(len(headers)):
-        leaf = shares[t, ~headers[t].at]
-        for k in range(len(out)):
-            out[k] += leaf[k]
+    for t in range(len(cursors)):
+        add_scaled(out, 1.0, shares[t, ~cursors[t].at])
     total = 0.0
     for k in range(len(out)):
         total += out[k]
@@ -112,8 +100,8 @@ def _vote(headers: Any, shares: Any, out: Any) -> None:
 @inlined
 def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_classes: int) -> bool:
     """Add the row to its leaf, and return whether the leaf was wrong enough to be split."""
-    header, _, leaves, shares, gaps = tree
-    leaf, share = leaves[~header.at], shares[~header.at]
+    cursor, _, leaves, shares, gaps = tree
+    leaf, share = leaves[~cursor.at], shares[~cursor.at]
     gap = state.seen - leaf.newest
     gaps[slot] = gap if leaf.newest and gap < state.window else 0
     wrong = share[label] < WRONG
@@ -121,8 +109,7 @@ def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_class
     leaf.mass = leaf.mass * memory / (memory + gap) + weight
     leaf.newest = state.seen
     step = weight / leaf.mass
-    for k in range(n_classes):
-        share[k] = share[k] * (1 - step) + 1e-12
+    rescale(share, n_classes, 1 - step)
     share[label] += step
     return wrong
 
@@ -142,15 +129,13 @@ def _gather(state: Any, tree: Any, order: Any) -> int:
 @lean_kernel
 def _uproot(state: Any, window: Any, tree: Any, order: Any, n_classes: int) -> int:
     """Turn a tree into one leaf that holds the whole window."""
-    header, nodes, _, shares, _ = tree
+    cursor, nodes, _, shares, _ = tree
     n_rows = min(state.seen, state.window)
-    state.regrown += 1
-    state.next_regrowth = state.seen + int(n_rows / REGROWTHS * state.seen / (state.seen + YOUTH))
     for age in range(n_rows):
         order[age] = (state.seen - 1 - age) & (state.window - 1)
-    header.n_leaves, header.at, header.parent, header.side = 1, ~0, 0, 0
-    nodes[0].child[0] = ~0
+    cursor.at, cursor.parent, cursor.side = ~0, 0, ROOT
+    nodes[0].child[ROOT], nodes[0].child[N_LEAVES] = ~0, 1
     for k in range(n_classes):
         shares[0, k] = 1 / n_classes
-    settle(window, tree, ~header.at, order, header.parent, n_rows, n_classes)
+    settle(window, tree, 0, order, 0, n_rows, n_classes)
     return n_rows
