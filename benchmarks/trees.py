@@ -20,7 +20,7 @@ GENERATORS = {
     "randomtree": synth.RandomTree(seed_tree=2, seed_sample=2, n_classes=3, max_tree_depth=6),
     "hyperplane": synth.Hyperplane(seed=2, n_drift_features=0),
 }
-SOFTMAX = preprocessing.StandardScaler() | linear_model.SoftmaxRegression()
+LOGISTIC = preprocessing.StandardScaler() | linear_model.LogisticRegression()
 LEAVES = {
     "majority": {"leaf_prediction": "mc"},
     "naive Bayes": {"leaf_model": learners.NaiveBayes()},
@@ -29,7 +29,7 @@ LEAVES = {
     "linear": {},
     "Selector": {"leaf_model": Selector(seed=0)},
 }
-RIVER_LEAVES = {"GaussianNB": naive_bayes.GaussianNB(), "softmax": SOFTMAX}
+RIVER_LEAVES = {"GaussianNB": naive_bayes.GaussianNB(), "logistic": LOGISTIC}
 # Rows, features and classes.
 SHAPES = [
     (100, 10, 2), (10_000, 10, 2), (1_000_000, 10, 2), (100_000, 5, 2), (50_000, 50, 10),

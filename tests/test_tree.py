@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -296,6 +297,16 @@ def test_ids_take_little_room_and_a_common_late_category_is_used():
     assert tree._store.cells.count < 40
 
 
+@pytest.mark.parametrize("leaves", ["linear", "nb"])
+def test_a_tree_loaded_from_a_read_only_map_goes_on(leaves, tmp_path):
+    X, y = blobs(600)
+    tree = HoeffdingTreeClassifier(**LEAVES[leaves])
+    tree.learn_many(X[:300], y[:300])
+    joblib.dump(tree, tmp_path / "tree")
+    copy, rest = joblib.load(tmp_path / "tree", mmap_mode="r"), (X[300:], y[300:])
+    assert copy.predict_then_learn_many(*rest).equals(tree.predict_then_learn_many(*rest))
+
+
 def test_a_young_tree_is_small():
     X, y = rings(50, width=10)
     tree = HoeffdingTreeClassifier()
@@ -309,6 +320,8 @@ def test_the_shortcut_reads_a_row_as_the_encoder_does(feature, odd):
     rows = [{"size": i % 3, "flag": i % 2 == 0, "code": i % 4} for i in range(40)]
     rows.insert(30, rows[28] | {feature: odd})
     rows.insert(30, rows[28])
+    rows.insert(30, {"size": np.nan, feature: odd})
+    rows.insert(20, {"size": 1, "other": 2})
     y = [i % 3 == 0 for i in range(len(rows))]
     quick, plain = (HoeffdingTreeClassifier(nominal=["code"]) for _ in range(2))
     mappings = [type("Mapping", (dict,), {})(x) for x in rows]

@@ -1,4 +1,4 @@
-"""A shortcut past `Encoder.encode_row` for the usual row: complete, and with nothing new in it."""
+"""A shortcut past `Encoder.encode_row` for the usual row: plain values, none of them new."""
 
 import math
 import operator
@@ -24,8 +24,10 @@ class UsualRow:
         self.out = np.empty((1, len(schema.classes)))
         self.no_out = self.out[:0]
         self.probabilities: Any = self.out.reshape(-1).data
-        # With fewer than two keys, an item getter does not return a tuple.
-        self._fetch = operator.itemgetter(*schema.features) if width > 1 else None
+        self._blank = dict.fromkeys(schema.features, math.nan)
+        # Each feature must have one column, and an item getter needs two keys to return a tuple.
+        usable = len(self._blank) == width > 1
+        self._fetch = operator.itemgetter(*schema.features) if usable else None
         self._categories = [
             (column, encoder.codes[feature], feature in encoder.nominal)
             for feature, column in encoder.category_columns.items()
@@ -36,7 +38,9 @@ class UsualRow:
 
     def load(self, x: Row) -> bool:
         """Encode `x` into the block; or return False, and leave it to the encoder."""
-        if type(x) is not dict or len(x) != self._width or self._fetch is None:
+        if type(x) is not dict or self._fetch is None:
+            return False
+        if len(x) != self._width and len(x := self._blank | x) != self._width:
             return False
         try:
             values = given = self._fetch(x)
@@ -46,10 +50,14 @@ class UsualRow:
                 values = list(given)
                 for column, codes, is_nominal in self._categories:
                     value = given[column]
+                    if value is math.nan:
+                        continue
                     if not is_nominal and type(value) is not str and type(value) is not bool:
                         return False  # The number 1 would pass for the category True.
                     values[column] = codes[value]
-            if not (_are_numbers(map(type, values)) and math.hypot(*values) < LARGEST):
+            if not _are_numbers(map(type, values)):
+                return False
+            if not math.hypot(*values) < LARGEST and any(map(LARGEST.__lt__, map(abs, values))):
                 return False
         except (KeyError, TypeError, OverflowError):
             return False

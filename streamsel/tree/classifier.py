@@ -21,9 +21,6 @@ from streamsel.tree.store import Store
 BUILT_IN: dict[str, type[Store]] = {"linear": LinearLeaves, "nb": BayesLeaves, "mc": MajorityLeaves}
 CRITERIA = {"info_gain": splits.INFO_GAIN, "gini": splits.GINI}
 RIVER_TAU = 0.05
-# Linear leaves break a tie at this times the square root of the rows so far. Lower makes the tree
-# learn sooner, and end up larger and noisier.
-PATIENCE = 2.0
 
 
 class HoeffdingTreeClassifier(Learner):
@@ -58,7 +55,7 @@ class HoeffdingTreeClassifier(Learner):
     tau
         A leaf splits, even if the best features are tied, once the bound is below this. None is
         river's 0.05, except that the built-in linear leaves, which lose nothing at a split, wait
-        only for a weight of twice the square root of the rows so far.
+        only for a weight of the square root of the rows so far.
     min_branch_fraction
         Each branch must get more than this share of a leaf's weight.
     max_share_to_split
@@ -301,5 +298,6 @@ class HoeffdingTreeClassifier(Learner):
 
     def _breaks_tie(self, bound: float, weight: float) -> bool:
         if self.tau is None and isinstance(self._store, LinearLeaves):
-            return weight > PATIENCE * math.sqrt(self._store.rows_seen)
+            # Leaves are small while rows are few, and then ever less noisy.
+            return weight > math.sqrt(self._store.rows_seen)
         return bound < (RIVER_TAU if self.tau is None else self.tau)

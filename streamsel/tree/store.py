@@ -68,6 +68,17 @@ class Store(abc.ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self._unsaved}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+        # joblib can hand back read-only maps of a file, and a bound kernel would not notice.
+        for holder, attributes in (self, state), (self.cells, dict(vars(self.cells))):
+            for name, value in attributes.items():
+                if isinstance(value, np.ndarray):
+                    setattr(
+                        holder, name, np.asarray(np.require(value, requirements=["A", "C", "W"]))
+                    )
+
     def predict(self, block: Block, out: Floats) -> None:
         """Fill `out` with probabilities."""
         walk = self._walk or self._bind()

@@ -2,13 +2,14 @@
 
 import io
 import pickle
+import random
 import types
 from typing import Any
 
 import numpy as np
 
 # CPython's usual sizes, in bytes: an object with no contents, and each entry of a container.
-OBJECT, ARRAY, TABLE = 28, 128, 120
+OBJECT, ARRAY, TABLE, GENERATOR = 28, 128, 120, 2600
 ENTRY, TABLE_ENTRY = 9, 36
 # Shorter text is taken to be a name that many objects share.
 SHARED_TEXT = 32
@@ -32,6 +33,8 @@ class _Counter(pickle.Pickler):
             self.n_bytes += ARRAY + part.nbytes
         elif isinstance(part, str | bytes):
             self.n_bytes += len(part) if len(part) > SHARED_TEXT else 0
+        elif isinstance(part, random.Random):  # It pickles as 625 numbers, ten times its size.
+            self.n_bytes += GENERATOR
         elif isinstance(part, float | np.generic):
             self.n_bytes += OBJECT
         elif not isinstance(part, type | types.FunctionType):
