@@ -100,10 +100,11 @@ class Outlook:
         expected = start - gain * _sum_of_powers(min(decay, DECAY_OF_DOUBT), doublings)
         doubt = np.linalg.norm(DOUBTS * [1, gain, gain - earlier, noise])
         spread = doubt * _sum_of_powers(DECAY_OF_DOUBT, doublings)
-        shift = self._luck(n) / np.exp(start) if luck else 0
-        margin = np.hypot(special.stdtrit(FREEDOM, self._tail) * spread, shift)
-        errors: Floats = np.exp(expected + np.outer([0, -1, 1], margin)) - FLOOR
-        return errors
+        margin = special.stdtrit(FREEDOM, self._tail) * spread
+        sides = np.array([[0], [-1], [1]])
+        errors = np.exp(expected + sides * margin) - FLOOR
+        widened: Floats = errors[0] + sides * np.hypot(errors - errors[0], luck * self._luck(n))
+        return widened
 
     def _line(self, span: slice) -> tuple[float, float, float]:
         """Log error at the end of these sizes, its fall per doubling, and that fall's noise."""

@@ -85,7 +85,8 @@ class Curves:
     def failures(self) -> pd.DataFrame:
         """The points that have no score: dataset, model, run, n and reason."""
         frame = self._frame.reindex(columns=[*KEYS[:4], "failure"]).dropna(subset="failure")
-        return frame.drop_duplicates(ignore_index=True).rename(columns={"failure": "reason"})
+        frame = frame.drop_duplicates(ignore_index=True).astype({"failure": "str"})
+        return frame.rename(columns={"failure": "reason"})
 
     def to_frame(self) -> pd.DataFrame:
         """One row per score: dataset, model, run, n, metric, value, and any stderr or failure."""
