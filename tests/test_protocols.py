@@ -43,6 +43,13 @@ def test_folds_cover_the_table_evenly(protocol):
     assert draws(protocol, seed=1)[0].rows.tolist() != draws(protocol)[0].rows.tolist()
 
 
+def test_a_thinned_fold_keeps_its_classes_and_is_the_same_in_each_draw():
+    first, second, *_ = draws(PowersOfTwo(folds=2, draws=2, test_size=30))
+    test = first.rows[first.tests[0]]
+    assert test.tolist() == second.rows[second.tests[0]].tolist()
+    assert np.bincount(LABELS[test]).tolist() == [20, 8, 2]
+
+
 def test_time_order_never_trains_on_the_future():
     for draw in draws(TimeOrdered()):
         for size, test in zip(TimeOrdered().sizes(len(LABELS)), draw.tests):

@@ -1,7 +1,9 @@
 """`learning_curves`: every model on every draw of every table, in parallel and resumable."""
 
+import math
 import os
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -87,8 +89,12 @@ def learning_curves(
     datasets = read_datasets(X, y, nominal)
     tasks = list(_plan(templates, datasets, protocol, metrics, int(seed), cache is not None))
     outcomes = _execute(tasks, n_jobs, None if cache is None else Cache(cache), progress)
-    curves = Curves(_tabulate(tasks, outcomes, metrics))
-    _warn(curves, tasks, outcomes)
+    frame = _tabulate(tasks, outcomes, metrics)
+    curves = Curves(frame)
+    messages = list(_describe_failures(curves)) if "failure" in frame else []
+    said = {task.model: done.warning for task, done in zip(tasks, outcomes) if done.warning}
+    for message in messages + [f"{model} warned: {warning}" for model, warning in said.items()]:
+        warnings.warn(message, stacklevel=2)
     return curves
 
 
@@ -193,30 +199,33 @@ def _run(position: int, task: _Task) -> tuple[int, _Outcome]:
 
 def _tabulate(tasks: list[_Task], outcomes: list[_Outcome], metrics: list[str]) -> pd.DataFrame:
     """The tidy table. A run of several draws has their mean, and fails if one of them does."""
-    keys = ["dataset", "model", "rows", "run", "fold", "n"]
-    heads = [(task.dataset, task.model, len(task.data.labels)) for task in tasks]
-    rows = [(*head, *row) for head, outcome in zip(heads, outcomes) for row in outcome.rows]
-    wide = pd.DataFrame(rows, columns=[*keys, "failure", *metrics])
-    wide["failure"] = wide["failure"].mask(wide["failure"] == UNDEFINED)
-    if wide.duplicated(keys).any():
-        rules = {"failure": "first"} | dict.fromkeys(metrics, "mean")
-        wide = wide.groupby(keys, sort=False, as_index=False).agg(rules)
-    frame = wide.melt([*keys, "failure"], metrics, "metric", "value")
-    failed = frame["failure"].notna()
-    if not failed.any() and frame["value"].notna().all():
-        return frame.drop(columns="failure")
-    failure = frame["failure"].astype("str").mask(~failed & frame["value"].isna(), UNDEFINED)
-    return frame.assign(value=frame["value"].mask(failed), failure=failure)
+    draws_of = defaultdict(list)
+    for task, outcome in zip(tasks, outcomes):
+        head = task.dataset, task.model, len(task.data.labels)
+        for run, fold, n, *point in outcome.rows:
+            draws_of[*head, run, fold, n].append(point)
+    rows = []
+    for k, metric in enumerate(metrics, 1):
+        rows += [(*key, metric, *_average(points, k)) for key, points in draws_of.items()]
+    columns = ["dataset", "model", "rows", "run", "fold", "n", "metric", "value", "failure"]
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame if any(row[-1] for row in rows) else frame.drop(columns="failure")
 
 
-def _warn(curves: Curves, tasks: list[_Task], outcomes: list[_Outcome]) -> None:
+def _average(points: list[Any], column: int) -> tuple[float, str | None]:
+    scores = []
+    for point in points:
+        if point[0] not in (None, UNDEFINED):
+            return math.nan, point[0]
+        if not math.isnan(point[column]):
+            scores.append(point[column])
+    return (sum(scores) / len(scores), None) if scores else (math.nan, UNDEFINED)
+
+
+def _describe_failures(curves: Curves) -> Iterator[str]:
     for model, failures in curves.failures.groupby("model", sort=False):
         first = failures.iloc[0]
-        warnings.warn(
-            f"{model} has no score at {len(failures):,} points, which `failures` lists. "
-            f"The first, at n = {first['n']:,}: {first['reason']}",
-            stacklevel=3,
+        yield (
+            f"{model} has no score at {len(failures):,} points. "
+            f"The first, at n = {first['n']:,}: {first['reason']}"
         )
-    said = {task.model: done.warning for task, done in zip(tasks, outcomes) if done.warning}
-    for model, message in said.items():
-        warnings.warn(f"{model} warned: {message}", stacklevel=3)
