@@ -314,20 +314,6 @@ def test_a_young_tree_is_small():
     assert len(pickle.dumps(tree)) < 8000
 
 
-@pytest.mark.parametrize("odd", [True, 1, "1", "1.0", 1e300, 10**400, None, np.nan, "new"])
-@pytest.mark.parametrize("feature", ["size", "flag", "code"])
-def test_the_shortcut_reads_a_row_as_the_encoder_does(feature, odd):
-    rows = [{"size": i % 3, "flag": i % 2 == 0, "code": i % 4} for i in range(40)]
-    rows.insert(30, rows[28] | {feature: odd})
-    rows.insert(30, rows[28])
-    rows.insert(30, {"size": np.nan, feature: odd})
-    rows.insert(20, {"size": 1, "other": 2})
-    y = [i % 3 == 0 for i in range(len(rows))]
-    quick, plain = (HoeffdingTreeClassifier(nominal=["code"]) for _ in range(2))
-    mappings = [type("Mapping", (dict,), {})(x) for x in rows]
-    np.testing.assert_array_equal(one_by_one(quick, rows, y), one_by_one(plain, mappings, y))
-
-
 def test_text_and_debug_one():
     tree = HoeffdingTreeClassifier(leaf_prediction="mc", grace_period=40, tau=1)
     assert tree.to_text() == "no rows"

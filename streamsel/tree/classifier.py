@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import Learner
+from streamsel.learners.base import Learner, RowCalls
 from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
-from streamsel.rows.usual import UsualRow
 from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
 from streamsel.tree.leaves.size import size_of
@@ -77,9 +76,6 @@ class HoeffdingTreeClassifier(Learner):
     Accuracy: 79.09%
     """
 
-    # The tree takes less time over a row than the general way of reading one. Never saved.
-    _usual: UsualRow | None = None
-
     def __init__(
         self,
         leaf_model: Any = None,
@@ -117,9 +113,6 @@ class HoeffdingTreeClassifier(Learner):
         self.max_size = max_size
         self._check_settings()
         self._store = self._new_store()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_usual"}
 
     @property
     def n_nodes(self) -> int:
@@ -175,46 +168,7 @@ class HoeffdingTreeClassifier(Learner):
         lines.append(f"Class {max(answer, key=answer.__getitem__)}:")
         return "\n".join(lines + [f"\tP({label}) = {p:.3f}" for label, p in answer.items()])
 
-    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
-        """Return the probability of each class; `{}` while no class is known."""
-        with self._lock:
-            usual = self._usual
-            if usual is None or not usual.load(x):
-                return super().predict_proba_one(x)
-            self._store.predict(usual.block, usual.out)
-            answer: dict[Any, float] = {}
-            for label, index in self._encoder.labels.shown.items():
-                answer[label] = usual.probabilities[index]
-            return answer
-
-    def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
-        """Learn one row. A weight of 0 changes nothing."""
-        with self._lock:
-            usual = self._usual
-            try:
-                label = self._encoder.labels.index.get(y)
-            except TypeError:
-                label = None
-            if (
-                usual is None
-                or label is None
-                or type(w) is not float
-                or w != 1
-                or not usual.load(x)
-            ):
-                super().learn_one(x, y, w)
-                return
-            usual.block.labels[0] = label
-            self._store.learn(usual.block, usual.no_out, self._attempt_split)
-
-    def _load(self, x: Row) -> Any:
-        scratch = super()._load(x)
-        if self._usual is None and self._started and not self.reads_originals:
-            self._usual = UsualRow(self._encoder)
-        return scratch
-
     def reshape(self, schema: Schema) -> None:
-        self._usual = None
         self._store.reshape(schema)
 
     def predict_block(self, block: Block, out: Floats) -> None:
@@ -222,6 +176,9 @@ class HoeffdingTreeClassifier(Learner):
 
     def learn_block(self, block: Block, out: Floats) -> None:
         self._store.learn(block, out, self._attempt_split)
+
+    def bind(self, block: Block, out: Floats) -> RowCalls:
+        return self._store.bind(block, out) or super().bind(block, out)
 
     @property
     def _raw_memory_usage(self) -> int:

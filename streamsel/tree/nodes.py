@@ -1,8 +1,10 @@
 """The nodes, and the steps that a row takes through them whatever the leaves hold."""
 
+from typing import Any
+
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import inlined, lean_kernel
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import FIRST_CODE, LEVELS, NO_CELL
 from streamsel.tree.scales import Records, update_scale
@@ -24,10 +26,11 @@ NODE = np.dtype(
     ]
 )
 NO_SLOT = -1
-# In place of the number of rows seen, this tells a kernel to predict and not to learn.
-PREDICT_ONLY = -1
-# Why a kernel came back, unless it was for a leaf that is due, whose node it then gives.
-FINISHED, NEW_CATEGORY = -1, -2
+# What a kernel does with its rows. To LEARN_OR_DECLINE is to stop before a row, and not after it,
+# if its leaf would then be due.
+PREDICT, LEARN, LEARN_OR_DECLINE = range(3)
+# Why a kernel came back. DUE comes with the leaf's node added to it.
+FINISHED, NEW_CATEGORY, DECLINED, DUE = range(4)
 # Added to each class's weight in a leaf.
 PRIOR_WEIGHT = 0.5
 
@@ -56,10 +59,17 @@ def fill_shares(counts: Floats, out: Records) -> None:
         out[k] = (counts[k] + PRIOR_WEIGHT) / total
 
 
+@inlined
+def declines(mode: int, node: Any, weight: float) -> bool:
+    """Whether to leave this row of this leaf to a caller that can split."""
+    return mode == LEARN_OR_DECLINE and node["until_due"] <= weight
+
+
 @lean_kernel
 def grow(row: Floats, label: int, weight: float, leaf: int, found: Integers, tree: tuple) -> bool:
     """Learn a row into the statistics. Return whether its leaf is due to try a split."""
-    nodes, counts, columns, codes, scales, summaries = tree
+    clock, nodes, counts, columns, codes, scales, summaries = tree
+    clock[0] += 1
     for column in range(len(row)):
         if found[column] != NO_CELL:
             if not columns[column, LEVELS]:

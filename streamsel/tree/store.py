@@ -3,18 +3,20 @@
 import abc
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from streamsel.compiling import direct
+from streamsel.learners.base import Bound, RowCalls
 from streamsel.rows import Block, Floats, Integers, Schema, widen
-from streamsel.tree.binding import Walk, bind
 from streamsel.tree.cells import Cells
-from streamsel.tree.nodes import FINISHED, NEW_CATEGORY, NO_SLOT, NODE, PREDICT_ONLY
+from streamsel.tree.nodes import DUE, LEARN, LEARN_OR_DECLINE, NEW_CATEGORY, NO_SLOT, NODE, PREDICT
 from streamsel.tree.scales import SCALE, Records
 from streamsel.tree.splits import SUMMARY
 
-Kernel: TypeAlias = tuple[Walk, tuple[Records, ...]]
+Kernel: TypeAlias = tuple[Callable[..., int], tuple[Records, ...]]
 # The dtype of each array that has one entry per slot, and the shape of an entry.
 Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
 
@@ -37,6 +39,8 @@ class Store(abc.ABC):
 
     Attributes
     ----------
+    clock
+        Shape (1,): the number of rows learned.
     counts
         Shape (nodes, classes): each node's class weights.
     owners
@@ -49,12 +53,11 @@ class Store(abc.ABC):
 
     owners: Integers
     summaries: Records
-    _walk: Walk | None = None
-    _unsaved: tuple[str, ...] = ("_walk",)
 
     def __init__(self, budget: float, grace_period: float) -> None:
         self.budget = budget
-        self.rows_seen = self.n_classes = self.cell_room = 0
+        self.clock = np.zeros(1, np.int64)
+        self.n_classes = self.cell_room = 0
         self.n_nodes = self.n_active = 1
         self.cells = Cells()
         self.nodes = np.zeros(1, NODE)
@@ -64,9 +67,6 @@ class Store(abc.ABC):
         self.found = np.zeros(0, np.int64)
         for name, (dtype, shape) in self._layout().items():
             setattr(self, name, np.zeros((1, *shape), dtype))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in self._unsaved}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
@@ -79,30 +79,30 @@ class Store(abc.ABC):
                         holder, name, np.asarray(np.require(value, requirements=["A", "C", "W"]))
                     )
 
+    @property
+    def rows_seen(self) -> int:
+        """The number of rows learned."""
+        return self.clock.item()
+
     def predict(self, block: Block, out: Floats) -> None:
         """Fill `out` with probabilities."""
-        walk = self._walk or self._bind()
-        walk(block.values, block.labels, block.weights, out, 0, PREDICT_ONLY)
+        self._call(block, out, 0, PREDICT)()
 
     def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
         """Predict and learn the rows, calling `on_due` with each leaf that should try to split."""
-        start = 0
-        while True:
-            walk = self._walk or self._bind()
-            stop, reason = walk(
-                block.values, block.labels, block.weights, out, start, self.rows_seen
-            )
-            self.rows_seen += stop - start
-            if reason == FINISHED:
-                return
+        first = self.rows_seen
+        while reason := self._call(block, out, self.rows_seen - first, LEARN)():
             if reason == NEW_CATEGORY:
-                reason = self._learn_new_category(block, out, stop)
-                stop += 1
-            if reason != FINISHED:
-                self._review(reason)
-                if self.nodes["until_due"][reason] <= 0:
-                    on_due(reason)
-            start = stop
+                reason = self._learn_new_category(block, out, self.rows_seen - first)
+            if reason >= DUE:
+                self._review(reason - DUE)
+                if self.nodes["until_due"][reason - DUE] <= 0:
+                    on_due(reason - DUE)
+
+    def bind(self, block: Block, out: Floats) -> RowCalls | None:
+        """The calls for one row at a time, if the kernel alone can make them."""
+        learn = direct(self._call(block, out[:0], 0, LEARN_OR_DECLINE))
+        return Bound(direct(self._call(block, out, 0, PREDICT)), learn, learn)
 
     def reshape(self, schema: Schema) -> None:
         """Make room for new columns, codes and classes."""
@@ -151,17 +151,18 @@ class Store(abc.ABC):
     def _kernel(self) -> Kernel:
         """The kernel, and the arrays that it takes after those that every store has.
 
-        Its last arguments are a block's arrays, `out`, `start` and `rows_seen`. It predicts the
-        rows from `start` into `out` and, unless told PREDICT_ONLY, learns them. It stops where the
-        arrays may have to change, and returns the first row not done and the reason.
+        Its last arguments are a block's arrays, `out`, `start` and a mode. It predicts the rows
+        from `start` into `out`, and learns them if the mode says so. It stops where the arrays may
+        have to change, and returns the reason.
         """
 
-    def _bind(self) -> Walk:
-        """Bind the kernel to the arrays, until `_fit` replaces them."""
+    def _call(self, block: Block, out: Floats, start: int, mode: int) -> "partial[int]":
         kernel, own = self._kernel()
-        tree = self.nodes, self.counts, self.cells.columns, self.cells.codes, self.scales
-        self._walk = bind(kernel, (*tree, self.summaries, self.found, *own))
-        return self._walk
+        return partial(
+            kernel, self.clock, self.nodes, self.counts, self.cells.columns, self.cells.codes,
+            self.scales, self.summaries, self.found, *own,
+            block.values, block.labels, block.weights, out, start, mode,
+        )  # fmt: skip
 
     def _layout(self) -> Layout:
         summaries = self.counts.shape[1], self.cell_room
@@ -187,18 +188,15 @@ class Store(abc.ABC):
 
     def _learn_new_category(self, block: Block, out: Floats, row: int) -> int:
         """The row is predicted before its category has a cell, and learned after."""
-        so_far = block.values[: row + 1], block.labels, block.weights
-        self._bind()(*so_far, out, row, PREDICT_ONLY)
+        so_far = block.slice(0, row + 1)
+        self._call(so_far, out, row, PREDICT)()
         self.cells.admit(block.values[row], self.rows_seen)
         if self.cells.count > self.cell_room:
             self._fit()
-        _, reason = self._bind()(*so_far, out[:0], row, self.rows_seen)
-        self.rows_seen += 1
-        return reason
+        return self._call(so_far, out[:0], row, LEARN)()
 
     def _fit(self, spare: int = 0) -> None:
         """Size the slots for the cells and classes, with `spare` unused if the budget allows."""
-        self._walk = None
         self.cell_room = _room(self.cell_room, self.cells.count)
         layout = self._layout()
         slot_bytes = sum(np.dtype(kind).itemsize * math.prod(s) for kind, s in layout.values())

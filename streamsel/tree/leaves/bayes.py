@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import inlined, lean_kernel, vector_loop
 from streamsel.learners.bayes.binning import BINS, equal_frequency
 from streamsel.learners.cells import keep_row
 from streamsel.rows import Floats, Integers, Schema
 from streamsel.tree.cells import CELL, LEVELS, NO_CELL, find_cells
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
 from streamsel.tree.nodes import (
+    DECLINED,
+    DUE,
     FINISHED,
+    LEARN_OR_DECLINE,
     NEW_CATEGORY,
     NO_SLOT,
-    PREDICT_ONLY,
+    PREDICT,
+    declines,
     fill_shares,
     find_leaf,
     grow,
@@ -112,6 +116,7 @@ class BayesLeaves(KeepingRows):
 
 @lean_kernel
 def _walk(
+    clock: Integers,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -129,20 +134,26 @@ def _walk(
     weights: Floats,
     out: Floats,
     start: int,
-    rows_seen: int,
-) -> tuple[int, int]:
-    tree = nodes, counts, columns, codes, scales, summaries
-    learn, stop, reason = rows_seen != PREDICT_ONLY, len(values), FINISHED
+    mode: int,
+) -> int:
+    tree = clock, nodes, counts, columns, codes, scales, summaries
+    learn, reason = mode != PREDICT, FINISHED
     for i in range(start, len(values)):
         row = values[i]
-        if find_cells(row, columns, codes, rows_seen + i - start, found) and learn:
-            stop, reason = i, NEW_CATEGORY
+        if find_cells(row, columns, codes, clock[0], found) and learn:
+            reason = NEW_CATEGORY
             break
         leaf = find_leaf(nodes, row)
+        if declines(mode, nodes[leaf], weights[i]):
+            reason = DECLINED
+            break
         slot, due = nodes[leaf]["slot"], False
         if slot == NO_SLOT:
             if len(out):
                 fill_shares(counts[leaf], out[i])
+        elif mode == LEARN_OR_DECLINE and _may_draw(n_kept[slot] + 1):
+            reason = DECLINED
+            break
         else:
             table = bins[slot], tallies[slot], partitions[slot]
             if len(out):
@@ -153,24 +164,28 @@ def _walk(
                 n_kept[slot] += 1
                 due = _wants_bins(n_kept[slot], partitions[slot])
         if learn and (grow(row, labels[i], weights[i], leaf, found, tree) or due):
-            stop, reason = i + 1, leaf
+            reason = DUE + leaf
             break
     wipe(found)
-    return stop, reason
+    return reason
+
+
+@inlined
+def _may_draw(n_kept: int) -> bool:
+    return n_kept % KEPT_ROWS == 0 or (n_kept < KEPT_ROWS and n_kept & (n_kept - 1) == 0)
 
 
 @lean_kernel
 def _wants_bins(n_kept: int, partitions: Records) -> bool:
-    if n_kept <= KEPT_ROWS:
-        return n_kept & (n_kept - 1) == 0
-    waiting = False
-    if n_kept % KEPT_ROWS == 0:
-        for column in range(len(partitions)):
-            waiting |= partitions[column]["state"] == WAITING
-    return waiting
+    if not _may_draw(n_kept):
+        return False
+    wanted = n_kept <= KEPT_ROWS
+    for column in range(len(partitions)):
+        wanted |= partitions[column]["state"] == WAITING
+    return wanted
 
 
-@lean_kernel
+@inlined
 def _find_bin(partition: Any, value: float) -> int:
     cuts, below = partition["cuts"], 0
     for k in range(BINS - 1):
@@ -178,7 +193,7 @@ def _find_bin(partition: Any, value: float) -> int:
     return below
 
 
-@lean_kernel
+@inlined
 def _is_empty(weights: Floats) -> bool:
     empty = True
     for k in range(len(weights)):
@@ -188,7 +203,7 @@ def _is_empty(weights: Floats) -> bool:
     return empty
 
 
-@lean_kernel
+@inlined
 def _add(weights: Floats, partition: Any, label: int, weight: float) -> None:
     if not weights[label]:
         partition["parts"] += _is_empty(weights)
@@ -234,9 +249,14 @@ def _predict(
         else:
             continue
         if not _is_empty(weights):
-            for k in range(len(out)):
-                out[k] *= (weights[k] + 1) / (tallies[TOTALS, k] + partition["parts"])
+            _multiply(out, weights, tallies[TOTALS], partition["parts"])
     _normalise(out)
+
+
+@vector_loop
+def _multiply(scores: Floats, weights: Floats, totals: Floats, parts: int) -> None:
+    for k in range(min(len(scores), len(weights), len(totals))):
+        scores[k] *= (weights[k] + 1) / (totals[k] + parts)
 
 
 @lean_kernel

@@ -11,15 +11,19 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import lean_kernel, vector_loop
+from streamsel.learners.numerics import softmax
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import LEVELS, NO_CELL, find_cells
 from streamsel.tree.nodes import (
+    DECLINED,
+    DUE,
     FINISHED,
     NEW_CATEGORY,
     NO_SLOT,
-    PREDICT_ONLY,
+    PREDICT,
     PRIOR_WEIGHT,
+    declines,
     fill_shares,
     find_leaf,
     grow,
@@ -85,6 +89,7 @@ class LinearLeaves(Store):
 
 @lean_kernel
 def _walk(
+    clock: Integers,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -100,20 +105,23 @@ def _walk(
     weights: Floats,
     out: Floats,
     start: int,
-    rows_seen: int,
-) -> tuple[int, int]:
-    tree = nodes, counts, columns, codes, scales, summaries
-    learn, n_classes, width = rows_seen != PREDICT_ONLY, out.shape[1], values.shape[1]
+    mode: int,
+) -> int:
+    tree = clock, nodes, counts, columns, codes, scales, summaries
+    learn, n_classes, width = mode != PREDICT, out.shape[1], values.shape[1]
     inputs, local, overall = work[:width], work[width:-n_classes], work[-n_classes:]
-    stop, reason = len(values), FINISHED
+    reason = FINISHED
     for i in range(start, len(values)):
         row = values[i]
-        if find_cells(row, columns, codes, rows_seen + i - start, found) and learn:
-            stop, reason = i, NEW_CATEGORY
+        if find_cells(row, columns, codes, clock[0], found) and learn:
+            reason = NEW_CATEGORY
             break
         for j in range(width):
             inputs[j] = 1.0 if columns[j, LEVELS] else standardise(scales[j], row[j])
         leaf = find_leaf(nodes, row)
+        if declines(mode, nodes[leaf], weights[i]):
+            reason = DECLINED
+            break
         slot, say = nodes[leaf]["slot"], 1.0
         if slot == NO_SLOT:
             fill_shares(counts[leaf], local)
@@ -133,33 +141,29 @@ def _walk(
         if slot != NO_SLOT:
             _update(models[slot], columns, found, inputs, local, label, weight)
         if grow(row, label, weight, leaf, found, tree):
-            stop, reason = i + 1, leaf
+            reason = DUE + leaf
             break
     wipe(found)
     wipe(work)
-    return stop, reason
+    return reason
 
 
 @lean_kernel
 def _predict(model: Model, found: Integers, inputs: Model, out: Model) -> None:
     """Fill `out` with probabilities."""
-    largest = np.float32(-np.inf)
     for k in range(len(out)):
         out[k] = model[NO_CELL, SLOPE, k]
     for column in range(len(found)):
-        cell, value = np.uint64(found[column]), inputs[column]
-        if cell != NO_CELL:
-            distance = abs(value) - np.float32(MEAN_DISTANCE)
-            for k in range(len(out)):
-                out[k] += model[cell, SLOPE, k] * value + model[cell, BEND, k] * distance
-    for k in range(len(out)):
-        largest = out[k] if out[k] > largest else largest
-    total = np.float32(0)
-    for k in range(len(out)):
-        out[k] = math.exp(out[k] - largest)
-        total += out[k]
-    for k in range(len(out)):
-        out[k] /= total
+        if found[column] != NO_CELL:
+            _add_term(model[found[column]], inputs[column], out)
+    softmax(out, len(out))
+
+
+@vector_loop
+def _add_term(cell: Model, value: np.float32, scores: Model) -> None:
+    distance = abs(value) - np.float32(MEAN_DISTANCE)
+    for k in range(min(len(scores), cell.shape[1]) if len(cell) == FIELDS else 0):
+        scores[k] += cell[SLOPE, k] * value + cell[BEND, k] * distance
 
 
 @lean_kernel
@@ -178,7 +182,7 @@ def _update(
         errors[k] *= weight
     _step(model[NO_CELL], SLOPE, np.float32(1), INTERCEPT_STEP, errors)
     for column in range(len(found)):
-        cell, value = np.uint64(found[column]), inputs[column]
+        cell, value = found[column], inputs[column]
         if cell == NO_CELL:
             continue
         if columns[column, LEVELS]:
@@ -188,9 +192,9 @@ def _update(
             _step(model[cell], BEND, abs(value) - np.float32(MEAN_DISTANCE), BEND_STEP, errors)
 
 
-@lean_kernel
+@vector_loop
 def _step(cell: Model, field: int, value: np.float32, length: float, errors: Model) -> None:
-    for k in range(len(errors)):
+    for k in range(min(len(errors), cell.shape[1]) if len(cell) == FIELDS else 0):
         gradient = errors[k] * value
         squares = cell[field + 1, k] + gradient * gradient
         cell[field + 1, k] = squares

@@ -7,10 +7,13 @@ from streamsel.learners.cells import keep_row
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import find_cells
 from streamsel.tree.nodes import (
+    DECLINED,
+    DUE,
     FINISHED,
     NEW_CATEGORY,
     NO_SLOT,
-    PREDICT_ONLY,
+    PREDICT,
+    declines,
     fill_shares,
     find_leaf,
     grow,
@@ -31,6 +34,7 @@ class MajorityLeaves(Store):
 
 @lean_kernel
 def walk_counting(
+    clock: Integers,
     nodes: Records,
     counts: Floats,
     columns: Integers,
@@ -46,17 +50,20 @@ def walk_counting(
     weights: Floats,
     out: Floats,
     start: int,
-    rows_seen: int,
-) -> tuple[int, int]:
+    mode: int,
+) -> int:
     """Unless `kept` and `reached` are empty, it also keeps rows and notes their leaves."""
-    tree = nodes, counts, columns, codes, scales, summaries
-    learn, stop, reason = rows_seen != PREDICT_ONLY, len(values), FINISHED
+    tree = clock, nodes, counts, columns, codes, scales, summaries
+    learn, reason = mode != PREDICT, FINISHED
     for i in range(start, len(values)):
         row = values[i]
-        if learn and find_cells(row, columns, codes, rows_seen + i - start, found):
-            stop, reason = i, NEW_CATEGORY
+        if learn and find_cells(row, columns, codes, clock[0], found):
+            reason = NEW_CATEGORY
             break
         leaf = find_leaf(nodes, row)
+        if declines(mode, nodes[leaf], weights[i]):
+            reason = DECLINED
+            break
         if len(out):
             fill_shares(counts[leaf], out[i])
         if len(reached):
@@ -68,7 +75,7 @@ def walk_counting(
             keep_row(kept[slot], n_kept[slot], row, labels[i], weights[i])
             n_kept[slot] += 1
         if grow(row, labels[i], weights[i], leaf, found, tree):
-            stop, reason = i + 1, leaf
+            reason = DUE + leaf
             break
     wipe(found)
-    return stop, reason
+    return reason

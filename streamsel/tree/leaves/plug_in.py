@@ -8,16 +8,17 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from streamsel.compiling import lean_kernel
-from streamsel.learners.base import BlockModel
+from streamsel.learners.base import BlockModel, RowCalls
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.tree.leaves.majority import walk_counting
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
 from streamsel.tree.leaves.size import size_of
+from streamsel.tree.nodes import fill_shares, find_leaf
 from streamsel.tree.scales import Records
 from streamsel.tree.store import Kernel
 from streamsel.tree.trust import mix, say_of, update_trust
@@ -49,8 +50,7 @@ class PlugInLeaves(KeepingRows):
 
     # The block that is being learned and its `out`; and the leaf of each of its rows.
     _lesson: tuple[Block, Floats] | None = None
-    _reached: Integers = np.zeros(0, np.int64)
-    _unsaved = ("_walk", "_lesson", "_reached")
+    _reached: Integers
 
     def __init__(
         self,
@@ -67,24 +67,35 @@ class PlugInLeaves(KeepingRows):
         self.tenants = {0: Tenant(copy.deepcopy(prototype), 0)}
         self.tenant_bytes = self.prototype_bytes = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_lesson", "_reached")}
+
     def _kernel(self) -> Kernel:
         return walk_counting, (self.kept, self.n_kept, self._reached)
 
     def predict(self, block: Block, out: Floats) -> None:
-        self._reserve(len(out))
+        if len(out) == 1 and (leaf := find_leaf(self.nodes, block.values[0])) in self.tenants:
+            fill_shares(self.counts[leaf], out[0])
+            self._ask(leaf, block, out)
+            return
+        self._reached = np.empty(len(out), np.int64)
         super().predict(block, out)
         self._visit_all(block, out, self._ask)
 
     def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
         if self.adaptive and not len(out):  # The trust learns from predictions.
             out = np.empty((len(block), self.n_classes))
-        self._reserve(len(block.labels))
+        self._reached = np.empty(len(block.labels), np.int64)
+        self._reached.fill(SETTLED)
         self._lesson = block, out
         try:
             super().learn(block, out, on_due)
         finally:
             self._lesson = None
         self._visit_all(block, out, self._teach)
+
+    def bind(self, block: Block, out: Floats) -> RowCalls | None:
+        return None
 
     def reshape(self, schema: Schema) -> None:
         for model in self.prototype, *(tenant.model for tenant in self.tenants.values()):
@@ -153,11 +164,6 @@ class PlugInLeaves(KeepingRows):
         self.tenant_bytes -= self.tenants[leaf].n_bytes
         return self.tenants.pop(leaf)
 
-    def _reserve(self, n_rows: int) -> None:
-        if len(self._reached) != n_rows:
-            self._reached, self._walk = np.empty(n_rows, np.int64), None
-        self._reached.fill(SETTLED)
-
     def _settle(self, leaf: int) -> None:
         """Bring one leaf's model up to the row that the kernel has come to."""
         if self._lesson is None:
@@ -173,19 +179,20 @@ class PlugInLeaves(KeepingRows):
 
     def _visit_all(self, block: Block, out: Floats, action: Action) -> None:
         """Call `action` for each leaf that has a model, with its part of the block and of `out`."""
-        if len(self._reached) == 1:
-            if (leaf := self._reached.item()) in self.tenants:
+        reached = self._reached
+        del self._reached
+        if len(reached) == 1:
+            if (leaf := reached.item()) in self.tenants:
                 action(leaf, block, out)
             return
-        order = self._reached.argsort(kind="stable")
-        leaves, starts = np.unique(self._reached[order], return_index=True)
+        order = reached.argsort(kind="stable")
+        leaves, starts = np.unique(reached[order], return_index=True)
         block, answers = block.take(order), out[order] if len(out) else out
         for leaf, (start, stop) in zip(leaves.tolist(), pairwise([*starts.tolist(), len(order)])):
             if leaf in self.tenants:
                 action(leaf, block.slice(start, stop), answers[start:stop])
         if len(out):
             out[order] = answers
-        self._reserve(1)  # The room for a whole block is outside the budget.
 
     def _ask(self, leaf: int, block: Block, out: Floats) -> None:
         """`out` comes holding the leaf's class shares."""
