@@ -1,5 +1,6 @@
 """The Hoeffding tree: against river's tree, against its leaf models alone, and within budget."""
 
+import collections
 import itertools
 import pickle
 import subprocess
@@ -312,6 +313,20 @@ def test_a_young_tree_is_small():
     tree = HoeffdingTreeClassifier()
     tree.learn_many(X, y)
     assert len(pickle.dumps(tree)) < 8000
+
+
+@pytest.mark.parametrize(
+    "odd", [True, 1, "1", "1.0", 1e300, 10**400, None, np.nan, "new"], ids=lambda v: repr(v)[:6]
+)
+@pytest.mark.parametrize("feature", ["size", "flag", "code"])
+def test_the_shortcut_reads_a_row_as_the_encoder_does(feature, odd):
+    rows = [{"size": i % 3, "flag": i % 2 == 0, "code": i % 4} for i in range(60)]
+    rows[30:30] = [rows[28], rows[28] | {feature: odd}, {"size": np.nan, feature: odd}]
+    rows.insert(20, {"size": 1, "other": 2})
+    y = [i % 3 == 0 for i in range(len(rows))]
+    quick, plain = (HoeffdingTreeClassifier(nominal=["code"], grace_period=7) for _ in range(2))
+    mappings = [collections.OrderedDict(x) for x in rows]
+    np.testing.assert_array_equal(one_by_one(quick, rows, y), one_by_one(plain, mappings, y))
 
 
 def test_text_and_debug_one():
