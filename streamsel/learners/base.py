@@ -143,7 +143,7 @@ class Learner(BlockModel, base.Classifier):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            setattr(self, name, value)
+            setattr(self, name, _writeable(value))
         self._lock = threading.RLock()
         self._scratch = _Scratch(self._encoder.schema) if self._started else None
 
@@ -326,3 +326,15 @@ class Learner(BlockModel, base.Classifier):
         for start, out in pieces:
             probabilities[start : start + len(out), places[: out.shape[1]]] = out
         return probabilities
+
+
+def _writeable(value: Any) -> Any:
+    """Copy the read-only arrays in a model's state, such as those that joblib maps from disk."""
+    if isinstance(value, np.ndarray):
+        return value if value.flags.writeable and type(value) is np.ndarray else np.array(value)
+    if type(value) is tuple and any(isinstance(item, np.ndarray) for item in value):
+        return tuple(map(_writeable, value))
+    if type(value).__module__.startswith("streamsel.") and not isinstance(value, Learner | tuple):
+        for name, item in getattr(value, "__dict__", {}).items():
+            vars(value)[name] = _writeable(item)
+    return value

@@ -33,6 +33,8 @@ REPLAYS = 2
 # More of them before about this many rows, when that is cheap and each label matters.
 EARLY_REPLAYS, YOUTH = 6, 1024
 WINDOW = 4096
+# The second layer starts after this many rows, which keeps a young model light.
+SHALLOW_ROWS = 128
 # The step size halves at three times this age: sooner is more precise, later adapts faster.
 SETTLING_AGE = 2000
 MAX_AGE = 1_000_000
@@ -85,7 +87,7 @@ class Network(Windowed):
         self._start(STATE, WINDOW, seed)
         # The columns, then the weights from the inputs (0 is a constant), between the hidden
         # layers, and to the classes.
-        layers = [np.zeros((size, UNITS), np.float32) for size in (1, UNITS, 0)]
+        layers = [np.zeros((size, UNITS), np.float32) for size in (1, 0, 0)]
         self._layers: Any = np.zeros(0, COLUMN), *layers
 
     def _allocate(self, room: int) -> None:
@@ -101,14 +103,21 @@ class Network(Windowed):
             weights = inputs[old]
             inputs[1:] = 0
             inputs[old + moved] = weights
+        middle = widen(middle, (UNITS if room > SHALLOW_ROWS else 0, 0))
         self._layers = columns, inputs, middle, widen(outputs, (self._n_classes, 0))
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        work = np.empty((4, UNITS), np.float32), np.empty(UNITS + len(self._levels) + 1, SIGNAL)
+        # The units' outputs; the inputs, then first-layer units, that are on; and where each ends.
+        signals = np.empty(UNITS + len(self._levels) + 1, SIGNAL)
+        work = np.empty((4, UNITS), np.float32), signals, np.empty(2, np.int64)
         rows = block.values, block.labels, block.weights
         spare = np.empty(self._n_classes + SCALING_ROWS)
-        learn = partial(_learn, rows, learned, self._state, self._rows, self._layers, work, spare)
-        return partial(_predict, block.values, out, self._layers, work), learn, learn
+        arguments = rows, learned, self._state, self._rows, self._layers, work, spare
+        return (
+            partial(_predict, block.values, out, self._layers, work),
+            partial(_learn, *arguments, out[:0]),
+            partial(_learn, *arguments, out),
+        )
 
 
 def _count_inputs(columns: Any) -> Any:
@@ -122,7 +131,10 @@ def _predict(values: Any, out: Any, layers: Any, work: Any) -> None:
 
 
 @lean_kernel
-def _learn(block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any, spare: Any) -> int:
+def _learn(
+    block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any, spare: Any, known: Any
+) -> int:
+    """If `known` has a row, it is the answer for the block's one row, and `work` is that pass's."""
     (values, labels, weights), state = block, states[0]
     errors, ranked = spare[: out.shape[1]], spare[out.shape[1] :]
     for i in range(len(values)):
@@ -131,7 +143,11 @@ def _learn(block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any,
         slot = state.seen % WINDOW
         keep(state, rows, slot, values[i], labels[i], weights[i])
         for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
-            counts = _forward(layers, work, rows[0][slot], errors)
+            if replay or not len(known):
+                _forward(layers, work, rows[0][slot], errors)
+            else:
+                for k in range(len(errors)):
+                    errors[k] = known[0, k]
             if not replay:
                 _watch_for_change(state, errors[labels[i]])
                 for k in range(len(errors) if len(out) else 0):
@@ -141,7 +157,7 @@ def _learn(block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any,
             errors[rows[1][slot]] -= 1
             if errors[rows[1][slot]] < -NEGLIGIBLE:
                 step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
-                _backward(state, layers, work, counts, errors, step)
+                _backward(state, layers, work, errors, step)
             slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
     return 0
 
@@ -189,15 +205,15 @@ def _read(columns: Any, row: Any, signals: Any) -> int:
 
 
 @lean_kernel
-def _forward(layers: Any, work: Any, row: Any, out: Any) -> tuple[int, int]:
+def _forward(layers: Any, work: Any, row: Any, out: Any) -> None:
     """Fill `out`, list the inputs and then the first-layer units that are on, and count them."""
     columns, inputs, middle, outputs = layers
-    units, signals = work
+    units, signals, counts = work
     n_inputs = _read(columns, row, signals)
     _accumulate(units[FIRST], inputs, signals[:n_inputs])
     units[FIRST, 0] = 1
     stop = n_inputs
-    for h in range(UNITS):
+    for h in range(len(middle)):
         signals[stop].input, signals[stop].level = h, units[FIRST, h]
         stop += units[FIRST, h] > 0
     _accumulate(units[SECOND], middle, signals[n_inputs:stop])
@@ -207,16 +223,14 @@ def _forward(layers: Any, work: Any, row: Any, out: Any) -> tuple[int, int]:
     for k in range(len(out)):
         out[k] = _dot(units[TOP], outputs[k])
     softmax(out, len(out))
-    return n_inputs, stop
+    counts[0], counts[1] = n_inputs, stop
 
 
 @inlined
-def _backward(
-    state: Any, layers: Any, work: Any, counts: tuple[int, int], errors: Any, step: float
-) -> None:
+def _backward(state: Any, layers: Any, work: Any, errors: Any, step: float) -> None:
     """One step, divided in each layer by the size of its input, so that no row is too loud."""
     _, inputs, middle, outputs = layers
-    units, signals = work
+    units, signals, counts = work
     top, second, blame = units[TOP], units[SECOND], units[BLAME]
     upper = np.float32(-UPPER_STEP * step / (4 + _dot(top, top)))
     for h in range(UNITS):

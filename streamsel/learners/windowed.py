@@ -14,7 +14,7 @@ from streamsel.rows import Block, Floats, Schema, widen
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.
 WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
 # Room grows in small steps, which keeps a young model light, and then doubles, which copies less.
-ROOM_STEP, DOUBLING_FROM = 16, 128
+ROOM_STEP, DOUBLING_FROM = 8, 128
 
 
 class Windowed(Learner):
@@ -28,7 +28,7 @@ class Windowed(Learner):
 
     def _start(self, dtype: np.dtype, window: int, seed: int | None = None) -> None:
         self._state = new_state(dtype, seed)
-        self._state["window"], self._state["room"] = window, ROOM_STEP
+        self._state["window"], self._state["room"] = window, 2 * ROOM_STEP
         self._rows: Any = np.zeros((0, 0)), np.zeros(0, np.uint16), np.zeros(0, np.float32)
 
     @abc.abstractmethod

@@ -72,13 +72,13 @@ class Block:
 def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArray[Any]:
     """Return `array` with at least this shape, padded with `fill`.
 
-    An axis that must grow gets a quarter more than it had, or else a stream that brings a new
+    An axis that must grow gains at least a tenth, or else a stream that brings a new
     feature or class in every row would copy everything at every row.
     """
     if all(wanted <= size for wanted, size in zip(shape, array.shape)):
         return array
     room = [
-        size if wanted <= size else max(wanted, size + size // 4)
+        size if wanted <= size else max(wanted, size + size // 10)
         for wanted, size in zip(shape, array.shape)
     ]
     wider = np.full(room, fill, array.dtype) if fill else np.zeros(room, array.dtype)

@@ -41,6 +41,8 @@ def read_value(feature: Hashable, value: Any, nominal: bool) -> tuple[float, Has
         return math.nan, None
     elif isinstance(value, bool | np.bool_):
         return math.nan, bool(value)
+    elif type(value).__name__ in ("Interval", "Period"):  # As `pd.cut` and `to_period` make.
+        return math.nan, str(value)
     elif nominal and isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64):
         return math.nan, int(value)  # Long ids would collide as floats.
     else:

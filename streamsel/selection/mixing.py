@@ -40,7 +40,9 @@ TERM = np.dtype(
     [("line", "i8")]
     + [(name, "f8") for name in ("weight", "prior", "stiffness", "lowest", "pull", "gradient")]
 )
-CLASS = np.dtype([(name, "f8") for name in ("count", "last", "few", "many", "unknown")])
+CLASS = np.dtype(
+    [(name, "f8") for name in ("count", "log_share", "last", "few", "many", "unknown")]
+)
 
 
 @lean_kernel
@@ -98,7 +100,7 @@ def _fill(sheet: Any, answers: Any, i: int, classes: Any) -> None:
             for c in range(len(classes)):
                 sheet[k, c] = math.log(answers[k, i, c] + SOFTENING)
     for c in range(len(classes)):
-        sheet[context + LOG_SHARE, c] = math.log(classes[c].count + 1)
+        sheet[context + LOG_SHARE, c] = classes[c].log_share
         sheet[context + FIRST_CLASS, c] = c == 0
         sheet[context + LAST_LABEL, c] = classes[c].last
         sheet[context + LAST_FEW, c] = 2 * math.sqrt(classes[c].few)
@@ -194,12 +196,15 @@ def _descend(sheet: Any, terms: Any, curvature: Any, relative_stiffness: float) 
 
 @inlined
 def _count(state: Any, classes: Any, label: int, weight: float) -> None:
-    state.n_classes_seen += classes[label].count == 0
+    seen = classes[label]
+    state.n_classes_seen += seen.count == 0
     for one in classes:
         one.last = 0
         if one.count:
             one.count = one.count * (1 - 1 / LONGEST_MEMORY) + 1e-30
             one.few, one.many = one.few * (1 - 1 / 4) + 1e-30, one.many * (1 - 1 / 32) + 1e-30
-    seen = classes[label]
+            if state.seen % 32 == 0:  # Fading is slow, and logarithms are dear.
+                one.log_share = math.log(one.count + 1)
     seen.count += weight
+    seen.log_share = math.log(seen.count + 1)
     seen.last, seen.few, seen.many, seen.unknown = 1, seen.few + 1 / 4, seen.many + 1 / 32, 0

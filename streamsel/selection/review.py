@@ -47,8 +47,8 @@ class Reviewer:
         return max(self.weights, key=self.weights.__getitem__)
 
     def review(self, n: int, schema: Schema) -> None:
-        # Powers of two, and from 64 on three more sizes between them, up to a fixed interval.
-        step = min(1 << max(n.bit_length() - (1 if n < 64 else 3), 0), REVIEW_EVERY)
+        # Powers of two, and from 32 on three more sizes between them, up to a fixed interval.
+        step = min(1 << max(n.bit_length() - (1 if n < 32 else 3), 0), REVIEW_EVERY)
         self.due = int(min((n // step + 1) * step, max(self.policy.next_review(n), n + 1)))
         self.scoreboard.score(n, schema.classes)
         for one in self.candidates:

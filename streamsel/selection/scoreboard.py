@@ -50,7 +50,7 @@ class Scoreboard:
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
         probabilities, outcomes = self.log
-        rows = min(1 << (until - 1).bit_length(), REVIEW_EVERY)
+        rows = until if until <= REVIEW_EVERY // 2 else REVIEW_EVERY
         if rows > len(outcomes) or n_classes > probabilities.shape[1]:
             self.log = widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,))
             self._sums = widen(self._sums, (0, tallies.AUC + self.log[0].shape[1]))

@@ -15,7 +15,7 @@ MAX_WINDOW = 32_768
 # Leaves times classes per tree. It bounds memory when there are hundreds of classes.
 MAX_SHARES = 1 << 17
 # A young forest has fewer trees, which keeps thousands of small models light.
-FIRST_TREES, ROWS_PER_TREE = 4, 16
+FIRST_TREES, ROWS_PER_TREE = 3, 32
 
 
 class Forest(Windowed):
@@ -28,7 +28,7 @@ class Forest(Windowed):
     Parameters
     ----------
     n_trees
-        The number of trees, reached after 16 rows for each.
+        The number of trees, reached after 32 rows for each.
     window
         Rows kept: a power of two. Long windows learn more; short ones follow drift sooner.
     classes
