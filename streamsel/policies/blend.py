@@ -9,6 +9,8 @@ from streamsel.policies.sleep import Sleep
 EVEN_AT = 160
 # The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
 ON_TRIAL = 0.01
+# A candidate keeps its whole prior until it is this many standard errors behind another.
+EXCUSED = 1.0
 
 
 class Blend(Policy):
@@ -38,20 +40,20 @@ class Blend(Policy):
     def review(self, curves: Progress) -> Decision:
         awake = self._sleep.awake(curves) if self.sleep else curves.candidates
         late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT) ** 2
+        # Only under log loss does the evidence move weights by itself, so a gap may be excused.
+        excused = EXCUSED if curves.metric == "log_loss" else 0.0
         priors = {}
         for candidate in awake:
             prior = 1.0 if candidate is curves.candidates[0] else late
-            if curves.metric != "log_loss" and curves.has_evidence:
-                prior *= _odds_of_being_best(candidate)
-            elif candidate.name in self._sleep.lengths:
+            if candidate.name in self._sleep.lengths:
                 prior *= ON_TRIAL
+            if curves.has_evidence and candidate.awake:
+                prior *= math.exp(-(min(max(_lag(candidate) - excused, 0), 5) ** 2) / 2)
             priors[candidate.name] = prior
         return Decision(priors)
 
 
-def _odds_of_being_best(candidate: Standing) -> float:
-    """The evidence moves weights only under log loss; another metric must act through the prior."""
-    if not candidate.awake:
-        return ON_TRIAL
-    gaps = [gap.value / gap.stderr for name, gap in candidate.behind.items() if name != "selector"]
-    return math.exp(-(min(max([0.0, *gaps]), 6) ** 2) / 2)
+def _lag(candidate: Standing) -> float:
+    """The most standard errors by which it is behind another candidate."""
+    gaps = (gap.value / gap.stderr for name, gap in candidate.behind.items() if name != "selector")
+    return max(gaps, default=0.0)

@@ -25,19 +25,21 @@ N_CONTEXT = 6
 IMPOSSIBLE = -1000.0
 N_CALIBRATOR_TERMS = 3
 # A fit remembers half the rows so far, within these bounds. Longer is steadier, and lags more.
-SHORTEST_MEMORY, LONGEST_MEMORY = 32, 1500
+SHORTEST_MEMORY, LONGEST_MEMORY = 32, 2500
 # Added before a logarithm, so that one confident candidate cannot veto a class.
-SOFTENING = 0.002
+SOFTENING = 0.001
 # The squared gradient, times this, stands for the curvature. Lower takes bolder steps.
 CURVATURE = 0.7
 # A calibrator's prior counts as this many rows of its own data, whatever the scale of its scores.
 PRIOR_ROWS = 40
+# In squared standard errors. More spares a calibrated candidate, and corrects others later.
+DOUBT = 2.0
 
 STATE = np.dtype([*PROGRESS, ("rows", "f8"), ("n_classes_seen", "i8")], align=True)
 # The approximate loss is w' curvature w / 2 - pull' w + stiffness (w - prior)^2 / 2. A term whose
 # stiffness is infinite keeps its weight.
 TERM = np.dtype(
-    [("line", "i8")]
+    [("line", "i4"), ("doubted", "i4")]
     + [(name, "f8") for name in ("weight", "prior", "stiffness", "lowest", "pull", "gradient")]
 )
 CLASS = np.dtype(
@@ -191,7 +193,11 @@ def _descend(sheet: Any, terms: Any, curvature: Any, relative_stiffness: float) 
             force = term.pull + stiffness * (term.prior - term.weight)
             for m in range(len(terms)):
                 force -= curvature[j, m] * terms[m].weight
-            term.weight = max(term.weight + force / (curvature[j, j] + stiffness), term.lowest)
+            total = curvature[j, j] + stiffness
+            shift = term.weight + force / total - term.prior
+            if term.doubted:  # It stays at its prior until it is further off than chance explains.
+                shift *= max(1 - DOUBT / (shift * shift * total + 1e-30), 0)
+            term.weight = max(term.prior + shift, term.lowest)
 
 
 @inlined

@@ -48,6 +48,7 @@ class Pool:
         calibrators["lowest"][:, 0] = FLATTEST
         pool["line"] = [n + mixing.N_CONTEXT + k for k in range(n)] + [n + c for c in context]
         pool["lowest"][:n] = 0
+        calibrators["doubted"] = pool["doubted"][n:] = True
         if calibrate:
             calibrators["stiffness"] = 0.02, 2, 2
             pool["stiffness"][n:] = CONTEXT_STIFFNESS
