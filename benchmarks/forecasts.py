@@ -72,10 +72,6 @@ def main() -> None:
     whole = study(sets)
     small = [study([d.take(slice(rows)) for d in sets if len(d) > 3000]) for rows in (150, 600)]
     cut = [whole.select(largest=2**k) for k in range(6, 11)]
-    report(whole, cut, small)
-
-
-def report(whole: Curves, cut: list[Curves], small: list[Curves]) -> None:
     for title, studies, times in [
         ("curves cut at 64 or more, to 4 times", cut, 4),
         ("the same, to 16 times", cut, 16),

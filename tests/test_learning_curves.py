@@ -1,6 +1,5 @@
 """Offline studies, against the slow obvious way to run one."""
 
-import os
 import subprocess
 import sys
 from typing import ClassVar
@@ -309,12 +308,11 @@ def test_another_process_finds_the_cache(tmp_path):
 from river import compose, forest
 from streamsel import learning_curves, protocols
 from tests.streams import blobs
-model = compose.Select("a", "noise0", "noise1") | forest.ARFClassifier(n_models=1)
+model = compose.Select("a", "noise0", "noise1", *"bcdef") | forest.ARFClassifier(n_models=1)
 learning_curves([model], *blobs(20), protocols.PowersOfTwo(2, 1), cache={str(tmp_path)!r})
 """
-    for hash_seed in "12":
-        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
-        subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+    exec(script)
+    subprocess.run([sys.executable, "-c", script], check=True)
     assert len(list(tmp_path.iterdir())) == 2
 
 
