@@ -187,6 +187,7 @@ def test_one_class_scores_chance_and_other_failures_are_reported():
     assert summary.loc["knn", "alc"] < summary.loc["logistic", "alc"]
 
 
+@pytest.mark.filterwarnings("ignore:.* warned")
 def test_a_model_that_always_fails_does_not_stop_the_others():
     X, y = blobs(100, classes=3)
     with pytest.warns(UserWarning, match="binary has no score"):
@@ -204,7 +205,6 @@ def test_a_fold_without_a_rare_class_is_reported_and_not_held_against_the_model(
     assert curves.summary()["failures"].item() == 0
 
 
-@pytest.mark.filterwarnings("ignore:.* warned")
 def test_text_and_missing_values_need_no_preparation():
     X, y = messy(150, classes=2)
     models = [
@@ -214,7 +214,9 @@ def test_text_and_missing_values_need_no_preparation():
         naive_bayes.GaussianNB(),
         tree.HoeffdingTreeClassifier(),
     ]
-    curves = learning_curves(models, X[["a", "colour", "late", "mixed"]], y, PowersOfTwo(3, 1))
+    with pytest.warns(UserWarning, match="warned") as said:
+        curves = learning_curves(models, X[["a", "colour", "late", "mixed"]], y, PowersOfTwo(3, 1))
+    assert sum("got imputed one-hot values" in str(one.message) for one in said) == 4
     assert len(curves.summary()) == 5
     assert curves.summary()["final"].min() > 0.8
 

@@ -92,17 +92,21 @@ def learning_curves(
     frame = _tabulate(tasks, outcomes, metrics)
     curves = Curves(frame)
     messages = list(_describe_failures(curves)) if "failure" in frame else []
-    said = {task.model: done.warning for task, done in zip(tasks, outcomes) if done.warning}
-    for message in messages + [f"{model} warned: {warning}" for model, warning in said.items()]:
+    said = {
+        (task.model, kind): f"{task.model} warned: {message}"
+        for task, outcome in zip(tasks, outcomes)
+        for kind, message in outcome.said.items()
+    }
+    for message in [*messages, *said.values()]:
         warnings.warn(message, stacklevel=2)
     return curves
 
 
 class _Outcome(NamedTuple):
-    """A row of (run, fold, n, failure, *scores) for each point, and a model's first warning."""
+    """A row of (run, fold, n, failure, *scores) for each point, and a warning of each kind."""
 
     rows: list[Any]
-    warning: str | None
+    said: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -122,14 +126,17 @@ class _Task:
     def run(self) -> _Outcome:
         sizes, rows = self.protocol.sizes(len(self.data.labels)), []
         draws = self.protocol.generate(self.data.labels, self.seed, self.draws)
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            warnings.simplefilter("ignore", RuntimeWarning)  # A NaN that matters is a failure.
+        # NumPy need not warn, since a NaN that matters is a failure.
+        with (
+            warnings.catch_warnings(record=True, action="always") as caught,
+            np.errstate(all="ignore"),
+        ):
             for number, draw in zip(self.draws, draws):
                 seed = (self.seed * len(self.protocol) + number) % 2**31
                 points = run_trial(self.template, self.data, draw, sizes, self.metrics, seed)
                 for size, (scores, failure) in zip(sizes, points):
                     rows.append((draw.run, draw.fold, size, failure, *scores))
-        return _Outcome(rows, str(caught[0].message) if caught else None)
+        return _Outcome(rows, {one.category.__name__: str(one.message) for one in caught})
 
 
 def _named(models: Any) -> Mapping[Any, Any]:

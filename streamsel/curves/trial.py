@@ -1,5 +1,6 @@
 """One model on one draw: its score at every size, or why there is none."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +34,10 @@ def run_trial(
     points = _Trial(template, data, draw, seed, one_hot=False).run(sizes, metrics)
     if points[-1].failure not in (None, UNDEFINED) and template.could_use_one_hot:
         encoded = _Trial(template, data, draw, seed, one_hot=True).run(sizes, metrics)
-        return min(points, encoded, key=lambda found: sum(bool(p.failure) for p in found))
+        if sum(bool(p.failure) for p in encoded) < sum(bool(p.failure) for p in points):
+            message = f"it got imputed one-hot values, since yours raised {points[-1].failure}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            return encoded
     return points
 
 
