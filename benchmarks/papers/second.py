@@ -84,7 +84,8 @@ def draw_figure(folded: Curves, split: Curves, path: Path) -> None:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--adult-runs", type=int, default=10, help="of its cross-validation")
+    options.add_argument("--runs", type=int, default=10, help="of each method")
+    options.add_argument("--adult-step", type=int, default=2, help="in percent; Adult is slow")
     options.add_argument("--weka", action="store_true", help="also run Weka on Arrhythmia")
     arguments = options.parse_args()
     study = Study(arguments, arguments.out / "second-paper", "accuracy")
@@ -92,14 +93,13 @@ def main() -> None:
     sets = [adult.take(slice(ADULT_ROWS)), *datasets.load("curves", arguments.data, SETS[1:])]
     models = {name: batch_learners()[name] for name in LEARNERS} | {"selector": Selector()}
 
-    runs, step = (3, 10) if arguments.quick else (10, 2)
-    folds = [PercentSteps(min(runs, arguments.adult_runs), step=step)]
-    folds += [PercentSteps(runs, step=step)] * (len(sets) - 1)
-    splits = PercentSteps(runs, split=0.75, step=step)
-    folded = study.curves(models, list(zip(sets, folds)))
-    split = study.curves(models, [(data, splits) for data in sets])
+    runs = 3 if arguments.quick else arguments.runs
+    steps = [10] * len(sets) if arguments.quick else [arguments.adult_step, 2, 2, 2]
+    folds = [PercentSteps(runs, step=step) for step in steps]
+    splits = [PercentSteps(runs, split=0.75, step=step) for step in steps]
+    folded, split = (study.curves(models, list(zip(sets, each))) for each in (folds, splits))
 
-    sections = {"Protocols": f"Adult: {folds[0]}. Others: {folds[1]}. Sampling: {splits}."}
+    sections = {"Protocol": f"{runs} runs; steps in percent: {dict(zip(SETS, steps))}."}
     sections |= tables(folded, split)
     if arguments.weka:
         sections["Weka on the same file and folds"] = wekas_accuracy(sets[-1], folds[-1])

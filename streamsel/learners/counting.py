@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Hashable, Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,10 @@ class Counting(Learner):
     def __init__(
         self, window: int | None, classes: Iterable[Any] | None, nominal: Iterable[Hashable] | None
     ) -> None:
-        if window is not None and (not isinstance(window, int) or window < EXACT_ROWS):
+        if window is not None and (not isinstance(window, Integral) or window < EXACT_ROWS):
             raise ValueError(f"window must be a whole number from {EXACT_ROWS} up, not {window!r}")
         super().__init__(classes, nominal)
-        self.window = window
+        self.window = None if window is None else int(window)
         self._seen = 0
 
     @abc.abstractmethod

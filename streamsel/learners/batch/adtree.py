@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class ADTree(BatchLearner):
         classes: Iterable[Any] | None = None,
         nominal: Iterable[Hashable] | None = None,
     ) -> None:
-        if not isinstance(rounds, int) or rounds < 1:
+        if not isinstance(rounds, Integral) or rounds < 1:
             raise ValueError(f"rounds must be a whole number from 1 up, not {rounds!r}")
         super().__init__(classes, nominal)
         self.rounds = rounds

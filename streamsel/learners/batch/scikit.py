@@ -16,6 +16,7 @@ from sklearn.metrics.pairwise import euclidean_distances, pairwise_distances_arg
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import check_array
 
 from streamsel.compiling import kernel
 from streamsel.rows import Floats, Integers
@@ -32,6 +33,7 @@ class _Estimator(ClassifierMixin, BaseEstimator, abc.ABC):
     """Gives a subclass class indices, and weights that are never None."""
 
     def fit(self, X: Floats, y: Any, sample_weight: Floats | None = None) -> Self:
+        X = check_array(X)
         classes, labels = np.unique(y, return_inverse=True)
         self._fit(X, labels, np.ones(len(X)) if sample_weight is None else sample_weight)
         self.classes_ = classes
@@ -86,6 +88,8 @@ class SVM(_Estimator):
         self.graded = graded
 
     def _fit(self, X: Floats, labels: Integers, weights: Floats) -> None:
+        if self.kernel not in ("linear", "rbf"):
+            raise ValueError(f"kernel must be 'linear' or 'rbf', not {self.kernel!r}")
         self.scaler_ = MinMaxScaler().fit(X)
         rows = _sample(labels, SVM_ROWS)
         self.rows_, labels, weights = self.scaler_.transform(X[rows]), labels[rows], weights[rows]
