@@ -41,6 +41,10 @@ def column(write):
     return column
 
 
+def labels(y):
+    return [None if label != label else label for label in y]
+
+
 def assert_is_table(batch):
     X = batch.X.dropna(axis=1, how="all")
     expected = TABLE.drop(columns="outcome")
@@ -130,12 +134,12 @@ def test_arff_declares_its_nominal_columns_and_may_be_sparse(write):
 {0 1970-01-01, 3 d}
 """
     X, y, nominal = read(write(text, "table.arff"))
-    assert X.fillna(-1).to_numpy().tolist() == [
+    assert X.astype(object).fillna(-1).to_numpy().tolist() == [
         [86400, 2.5, "2", "a, b"],
         [-1, -1, "1", "c"],
         [0, 0, "1", "d"],
     ]
-    assert list(y) == ["fraud", None, "fine"] and nominal == ["code"]
+    assert labels(y) == ["fraud", None, "fine"] and nominal == ["code"]
 
 
 @pytest.mark.parametrize("separator", [",", ";"])
@@ -149,7 +153,7 @@ def test_a_column_whose_type_changes_late(column, separator, late):
 def test_json_keys_and_types_that_come_late(write):
     rows = ['{"a": 1}'] * 1500 + ['{"a": "low", "b": true, "outcome": 1.0}', '{"outcome": "1"}']
     X, y, _ = read(write("\n".join(rows), "table.jsonl"))
-    assert X.iloc[1500].tolist() == ["low", True] and list(y[-3:]) == [None, "1", "1"]
+    assert X.iloc[1500].tolist() == ["low", True] and labels(y[-3:]) == [None, "1", "1"]
 
 
 @pytest.mark.parametrize("size", ["1", "2", "5"])
@@ -184,8 +188,8 @@ def test_text_that_only_resembles_a_number_or_date_stays(column):
 
 def test_labels_that_differ_in_case(write):
     path = write("a,outcome\n1,Yes\n2,yes\n3, no\n4,?\n")
-    assert list(read(path, "--label-case", "merge").y) == ["Yes", "Yes", "no", None]
-    assert list(read(path, "--label-case", "keep").y) == ["Yes", "yes", "no", None]
+    assert labels(read(path, "--label-case", "merge").y) == ["Yes", "Yes", "no", None]
+    assert labels(read(path, "--label-case", "keep").y) == ["Yes", "yes", "no", None]
 
 
 @pytest.mark.parametrize(

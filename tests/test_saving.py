@@ -9,7 +9,7 @@ import os
 import pickle
 import threading
 import uuid
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 
 import numpy as np
 import pandas as pd
@@ -222,3 +222,59 @@ def test_a_save_during_learning_is_a_state_between_two_rows():
     for restored in map(from_bytes, saves):
         restored.learn_many(X[restored.n_seen :], y[restored.n_seen :])
         same(restored.predict_proba_many(X), model.predict_proba_many(X))
+
+
+def forgeries(value):
+    """Yield after each change to one number or array of a model, and undo it."""
+    holders, seen = [value], set()
+    for holder in holders:
+        if id(holder) in seen:
+            continue
+        seen.add(id(holder))
+        if isinstance(holder, np.ndarray):
+            for name in holder.dtype.names or [...]:
+                if holder[name].dtype.kind in "iuf":
+                    kept = holder[name].copy()
+                    for wrong in (30_000, -30_000):
+                        holder[name] = np.array(wrong).astype(kept.dtype)
+                        yield
+                    holder[name] = kept
+        elif isinstance(holder, list | tuple):
+            holders += holder
+        elif isinstance(holder, dict):
+            holders += holder.values()
+        elif classes.our_name(type(holder)):
+            for name, kept in list((holder.__getstate__() or {}).items()):
+                holders.append(kept)
+                for wrong in shrunk(kept):
+                    vars(holder)[name] = wrong
+                    yield
+                vars(holder)[name] = kept
+
+
+def shrunk(value):
+    if isinstance(value, np.ndarray):
+        return [np.delete(value, np.s_[1:], axis) for axis in range(value.ndim)]
+    if isinstance(value, tuple):
+        return [
+            (*value[:k], wrong, *value[k + 1 :])
+            for k, part in enumerate(value)
+            for wrong in shrunk(part)
+        ]
+    return [0, 3000] if type(value) is int else []
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["vfi", "naive_bayes", "selector"])
+def test_arrays_that_do_not_fit_together_raise_and_never_crash(name):
+    X, y = blobs(60, noise=0)
+    model, errors = MODELS[name](), Counter()
+    model.learn_many(X[:56], y[:56])
+    for _ in forgeries(model):
+        try:
+            forged = from_bytes(to_bytes(model))
+            one_by_one(forged, records(X[56:58]), y[56:58])
+            forged.predict_then_learn_many(X[50:], y[50:])
+        except Exception as error:
+            errors[str(error)] += 1
+    assert errors["index is out of bounds"] > 0

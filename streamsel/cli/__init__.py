@@ -1,5 +1,7 @@
 """The `streamsel` command. Each subcommand is the `main(options)` of the module with its name."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -16,6 +18,10 @@ __all__ = ["main"]
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     options = parser().parse_args(arguments)
+    if arguments is None:
+        # Collecting the libraries' objects, on import and at exit, is a third of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         command = importlib.import_module(f"streamsel.cli.{options.command}")
         with warnings.catch_warnings():

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from streamsel.cli import spellings
 from streamsel.cli.columns import Columns, fold
 from streamsel.cli.spellings import spell
-from streamsel.rows import Encoder
-from streamsel.rows.table import factorize
+from streamsel.rows import Encoder, Integers
+from streamsel.rows.table import as_column, factorize
 from streamsel.rows.values import is_missing
 
 _MARKS = {"point": ".", "comma": ",", None: None}
@@ -26,7 +25,7 @@ class _Column:
 
     def __init__(self, name: str, series: pd.Series) -> None:
         self.name = name
-        self.positions, self.values = factorize(series.to_numpy(object))
+        self.positions, self.values = factorize(as_column(series))
         self.numbers: dict[int, dict[str, float]] = {}
         self.plain_dates: list[int] = []
         self.year_last: dict[int, tuple[int, int]] = {}
@@ -43,10 +42,12 @@ class _Column:
         elif text in ("true", "false"):
             self.values[i] = text == "true"
 
-    def to_array(self) -> NDArray[Any]:
-        numeric = all(value is None or type(value) is float for value in self.values)
-        kind: type = float if numeric else object
-        return np.fromiter(self.values, object).astype(kind)[self.positions]
+    def to_array(self) -> Any:
+        kinds = set(map(type, self.values)) - {type(None)}
+        values = np.fromiter(self.values, object)
+        if kinds == {str}:
+            return _categorical(values, self.positions)
+        return (values.astype(float) if kinds <= {float} else values)[self.positions]
 
 
 class Cells:
@@ -83,10 +84,10 @@ class Cells:
         commas = [] if self.decimal_mark else [n for n in self._marks if self._marks[n] == ","]
         return {*self._columns.nominal, *self._categories, *commas, self._columns.target or ""}
 
-    def labels(self, series: pd.Series) -> NDArray[Any]:
-        """Each row's label, or None."""
-        positions, values = factorize(series.to_numpy(object))
-        return np.fromiter(map(self._label, values), object)[positions]
+    def labels(self, series: pd.Series) -> Any:
+        """Each row's label, as a `pd.Categorical`."""
+        positions, values = factorize(as_column(series))
+        return _categorical(np.fromiter(map(self._label, values), object), positions)
 
     def features(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The same frame with its text read."""
@@ -192,3 +193,9 @@ class Cells:
                 "remove the unit to make them numbers",
                 stacklevel=1,
             )
+
+
+def _categorical(values: Any, positions: Integers) -> Any:
+    """`values[positions]`, in a form that spares every later step from hashing each row."""
+    codes, distinct = pd.factorize(values)
+    return pd.Categorical.from_codes(codes[positions], pd.Index(distinct, dtype=object))

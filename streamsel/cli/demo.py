@@ -3,7 +3,6 @@
 import time
 from argparse import Namespace
 
-import numpy as np
 import pandas as pd
 from river import datasets
 
@@ -24,5 +23,5 @@ def main(options: Namespace) -> None:
         about = f"{len(X):,} rows, {X.shape[1]} features, {len(classes)} classes"
         print(f"{name}, from river.datasets: {about}\n", flush=True)
     started, replay = time.perf_counter(), Replay(Selector(classes=classes), delay=0)
-    replay.step(Batch(X, np.array(labels, object), []))
+    replay.step(Batch(X, pd.Categorical(labels), []))
     summary.show(replay, time.perf_counter() - started, options)

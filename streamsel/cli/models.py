@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from streamsel import learners
@@ -10,9 +10,11 @@ from streamsel.selector import default_models
 from streamsel.tree import HoeffdingTreeClassifier
 
 
-def by_names(names: Iterable[str]) -> dict[str, Any]:
+def by_names(names: Sequence[str]) -> dict[str, Any]:
     """New models, in this order: our learners ("naive_bayes") and the paper's ("W-RF40")."""
-    known = _catalogue()
+    known = _ours()
+    if any(name.casefold() not in known for name in names):
+        known |= learners.paper()  # Only now, since it imports scikit-learn.
     spellings = {name.casefold(): name for name in known}
     chosen = {}
     for given in names:
@@ -25,12 +27,10 @@ def by_names(names: Iterable[str]) -> dict[str, Any]:
     return chosen
 
 
-def _catalogue() -> dict[str, Any]:
+def _ours() -> dict[str, Any]:
     models: dict[str, Any] = {**default_models(), "tree": HoeffdingTreeClassifier()}
     for name in learners.__all__:
         member = getattr(learners, name)
-        if name == "paper":
-            models |= member()
-        elif inspect.isclass(member) and not inspect.isabstract(member):
+        if inspect.isclass(member) and not inspect.isabstract(member):
             models[re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()] = member()
     return models

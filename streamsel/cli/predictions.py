@@ -13,15 +13,13 @@ from streamsel.cli.scores import likeliest
 from streamsel.cli.spellings import readings
 from streamsel.cli.tables import Batch
 from streamsel.rows import Floats
-from streamsel.rows.table import factorize
 
 
 def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[str, Any]:
     """The output for one batch."""
-    positions, labels = factorize(batch.y)
     columns = {
         "row": batch.X.index.to_numpy(),
-        "label": _texts(labels).take(positions),
+        "label": _texts([None, *batch.y.categories]).take(batch.y.codes.astype(int) + 1),
         "prediction": _texts([None, *classes]).take(likeliest(probabilities) + 1),
     }
     return columns | {f"p_{label}": probabilities[:, k] for k, label in enumerate(classes)}
@@ -76,7 +74,7 @@ def _texts(labels: list[Any]) -> Any:
 
 def _as_text(label: Any) -> str | None:
     """A spreadsheet would run a cell such as =A1 as a formula, but not after an apostrophe."""
-    if label is None or label != label:
+    if label is None:
         return None
     text = str(label)
     return f"'{text}" if text.startswith(tuple("=+-@\t\r")) and not readings(text) else text

@@ -38,14 +38,17 @@ class Trace:
 
     def add(self, batch: Batch) -> None:
         self.rows += len(batch.y)
-        spelled = "\0".join(map(str, batch.y.tolist())) + "\0"
-        self.checksum = zlib.crc32(spelled.encode(errors="replace"), self.checksum)
+        labels, codes = batch.y.categories.tolist(), batch.y.codes
+        hashes = np.array([*(zlib.crc32(ascii(label).encode()) for label in labels), 0], "<u4")
+        self.checksum = zlib.crc32(hashes[codes].tobytes(), self.checksum)
         self.last_row = sorted(map(spell, batch.X.iloc[-1:].astype(object).iloc[0].dropna()))
-        labels = batch.y[pd.notna(batch.y)]
-        if len(labels):
-            self.runs += int((labels[1:] != labels[:-1]).sum()) + (labels[0] != self.last_label)
-            self.last_label = labels[-1]
-            self.counts = dict(Counter(self.counts) + Counter(labels.tolist()))
+        codes = codes[codes >= 0]
+        if len(codes):
+            self.runs += int(np.count_nonzero(np.diff(codes)))
+            self.runs += labels[codes[0]] != self.last_label
+            self.last_label = labels[codes[-1]]
+            counts = Counter(dict(zip(labels, np.bincount(codes).tolist())))
+            self.counts = dict(Counter(self.counts) + counts)
 
     def looks_sorted(self) -> bool:
         """Whether each class comes in about one run, where chance would give many more."""
@@ -77,7 +80,9 @@ class Replay:
         if self.delay:
             probabilities = self._serve(batch)
         else:
-            answers = self.model.predict_then_learn_many(batch.X, batch.y, pd.notna(batch.y))
+            answers = self.model.predict_then_learn_many(
+                batch.X, pd.Series(batch.y), batch.y.notna()
+            )
             probabilities = answers.to_numpy(np.float64)
         self.scores.add(probabilities, self.model.labels, batch.y)
         self.trace.add(batch)
@@ -93,7 +98,7 @@ class Replay:
         features, rows = list(batch.X.columns), batch.X.to_numpy(object).tolist()
         for row, (values, label) in enumerate(zip(rows, batch.y), self.trace.rows):
             x = dict(zip(features, values))
-            if label is None:
+            if label != label:
                 answers.append(model.predict_proba_one(x))
             else:
                 ticket = model.serve(x)

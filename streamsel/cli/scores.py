@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from streamsel.rows import Floats, Integers
 from streamsel.selection.tallies import FLOOR
@@ -20,9 +18,10 @@ class Scores:
     hits: int = 0
     loss: float = 0.0
 
-    def add(self, probabilities: Floats, classes: list[Any], y: NDArray[Any]) -> None:
-        labelled, places = pd.notna(y), {label: k for k, label in enumerate(classes)}
-        truth = np.array([places.get(label, -1) for label in y.tolist()])
+    def add(self, probabilities: Floats, classes: list[Any], y: Any) -> None:
+        """Count a batch. `y` is a `pd.Categorical`."""
+        labelled, places = y.notna(), {label: k for k, label in enumerate(classes)}
+        truth = np.array([*(places.get(label, -1) for label in y.categories), -1])[y.codes]
         known = np.flatnonzero(truth >= 0)
         chances = np.zeros(len(y))
         chances[known] = probabilities[known, truth[known]]

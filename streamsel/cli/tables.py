@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from streamsel.cli.cells import Cells
@@ -20,10 +19,10 @@ PATIENCE = 100_000
 
 
 class Batch(NamedTuple):
-    """Rows of a file, indexed by their number from 1. `y` holds text, or None for no label."""
+    """Rows of a file, indexed by their number from 1. `y` is a `pd.Categorical`."""
 
     X: pd.DataFrame
-    y: NDArray[Any]
+    y: Any
     nominal: list[str]
 
     def take(self, rows: Any) -> "Batch":
@@ -50,9 +49,10 @@ class Reader:
     def __iter__(self) -> Iterator[Batch]:
         columns, name, rows = self._columns, self.source.name, 0
         for frame in self.source:
-            y = np.full(len(frame), None)
             if columns.target and columns.target in frame.columns:
                 y = self._cells.labels(frame.pop(columns.target))
+            else:
+                y = pd.Categorical.from_codes(np.full(len(frame), -1), pd.Index([], dtype=object))
             if (blank := pd.isna(y)).any():
                 blank[blank] = (frame[blank].isna() | (frame[blank] == "")).all(axis=1)
                 frame, y = frame[~blank], y[~blank]
@@ -75,7 +75,9 @@ class Reader:
         """All rows at once."""
         batches = list(self)
         X = pd.concat([batch.X for batch in batches])
-        return Batch(X, np.concatenate([batch.y for batch in batches]), batches[0].nominal)
+        return Batch(
+            X, pd.api.types.union_categoricals([batch.y for batch in batches]), batches[0].nominal
+        )
 
 
 def with_progress(batches: Iterable[Batch], done: Callable[[float], float]) -> Iterator[Batch]:
