@@ -6,7 +6,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from river import dummy, forest, linear_model, preprocessing, tree
+from river import base, dummy, forest, linear_model, preprocessing, tree
 
 from benchmarks import datasets, peers
 from benchmarks.scoring import through_batch, through_dicts
@@ -17,13 +17,30 @@ SEEDS = range(20)
 CROSSING_GAP = 0.05
 
 
+def log_odds(X: np.ndarray, kind: str) -> np.ndarray:
+    linear, crossed = X[..., :4].sum(axis=-1), np.sign(X[..., 4] * X[..., 5])
+    return {"linear": 1.5 * linear, "mixed": linear + 2.5 * crossed, "xor": 3 * crossed}[kind]
+
+
+class Oracle(base.Classifier):
+    """Knows the true probabilities from the first row: the hardest candidate to keep up with."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+
+    def learn_one(self, x, y) -> None:
+        pass
+
+    def predict_proba_one(self, x):
+        chance = 1 / (1 + np.exp(-log_odds(np.array([*x.values()]), self.kind)))
+        return {False: 1 - chance, True: chance}
+
+
 def shapes(seed: int, rows: int, kind: str) -> datasets.Dataset:
     """Eight normal features, and a label that is linear in them, or partly, or not at all."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, 8))
-    linear, crossed = X[:, :4].sum(axis=1), np.sign(X[:, 4] * X[:, 5])
-    score = {"linear": 1.5 * linear, "mixed": linear + 2.5 * crossed, "xor": 3 * crossed}[kind]
-    y = score + rng.logistic(size=rows) > 0
+    y = log_odds(X, kind) + rng.logistic(size=rows) > 0
     return datasets.Dataset(kind, pd.DataFrame(X).add_prefix("x"), pd.Series(y), [])
 
 
@@ -47,7 +64,9 @@ def crossing_cases(options) -> dict:
         "letter: kernel, network": (
             lambda seed: letter.shuffled(seed).take(slice(8192)), kernel, learners.Network()
         ),
-        "bananas: kernel, network": (bananas.shuffled, learners.KernelRidge(64), learners.Network()),
+        "bananas: kernel, network": (
+            bananas.shuffled, learners.KernelRidge(64), learners.Network()
+        ),
         "mixed: naive Bayes, forest": (
             lambda seed: shapes(seed, 8192, "mixed"), learners.NaiveBayes(), learners.Forest()
         ),
@@ -108,9 +127,14 @@ def regret(options) -> None:
         for kind, best, other in [
             ("linear", HoeffdingTreeClassifier(max_depth=0), learners.VFI()),
             ("xor", learners.Forest(), learners.NaiveBayes()),
+            ("mixed", Oracle("mixed"), learners.Forest()),
         ]:
             data = shapes(seed, 10_000, kind)
-            own = min(through_batch(m, data).losses.sum() for m in (best.clone(), Selector([best])))
+            alone = (
+                through_dicts(best.clone(), data.rows(), data.y),
+                through_batch(Selector([best]), data),
+            )
+            own = min(run.losses.sum() for run in alone)
             casts = {
                 "first": {"best": best, "other": other},
                 "last": {"other": other, "best": best},

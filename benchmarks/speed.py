@@ -11,7 +11,7 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-from river import linear_model, naive_bayes
+from river import linear_model, naive_bayes, tree
 
 from benchmarks import datasets, peers
 from benchmarks.scoring import geometric_mean, through_batch, through_dicts
@@ -99,16 +99,36 @@ def small(options) -> None:
         )
 
 
+class SideBySide:
+    """Models that each predict and learn every row, with nothing to combine them."""
+
+    def __init__(self, models) -> None:
+        self.models = [model.clone() for model in models]
+
+    def predict_proba_one(self, x):
+        for model in self.models:
+            answer = model.predict_proba_one(x)
+        return answer
+
+    def learn_one(self, x, y) -> None:
+        for model in self.models:
+            model.learn_one(x, y)
+
+
 def overhead(options) -> None:
-    """What the Selector adds to two river candidates that both stay awake."""
+    """What the Selector adds to river candidates that all stay awake."""
     data = made_up(20_000, 10, 2)
-    rows, models = data.rows(), [naive_bayes.GaussianNB(), linear_model.LogisticRegression()]
-    selector = Selector(models, policies.Blend(sleep=False))
-    together = min(through_dicts(selector.clone(), rows, data.y).microseconds for _ in range(3))
-    alone = sum(
-        min(through_dicts(m.clone(), rows, data.y).microseconds for _ in range(3)) for m in models
-    )
-    print(f"{together:.1f} us a row, of which {together - alone:.1f} is the Selector's")
+    rows = data.rows()
+    everyone = [
+        linear_model.LogisticRegression(), tree.HoeffdingTreeClassifier(), naive_bayes.GaussianNB()
+    ]  # fmt: skip
+    for models in (everyone[:2], everyone):
+        pairs = [
+            (Selector(models, policies.Blend(sleep=False)), SideBySide(models)) for _ in range(5)
+        ]
+        times = [[through_dicts(one, rows, data.y).microseconds for one in pair] for pair in pairs]
+        together, alone = np.min(times, axis=0)
+        print(f"{len(models)} candidates: {alone:.1f} us a row, and {together - alone:.1f} more")
 
 
 FIRST_PREDICTION = """

@@ -137,8 +137,7 @@ class Selector(Learner):
 
         with self._lock:
             board, names = self._team.scoreboard, [*self.weights, "selector"]
-            records = sorted(board.records, key=lambda record: record[0])
-            rows = [("stream", names[model], 0, *score) for model, *score in records]
+            rows = [("stream", names[model], 0, *score) for model, *score in board.records()]
             columns = ["dataset", "model", "run", "n", "metric", "value", "stderr"]
             frame = pd.DataFrame(rows, columns=columns)
             return Curves(frame, self.handoffs, board.metric, board.sign < 0)

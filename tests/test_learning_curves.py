@@ -187,9 +187,9 @@ def test_one_class_scores_chance_and_other_failures_are_reported():
     assert summary.loc["knn", "alc"] < summary.loc["logistic", "alc"]
 
 
-@pytest.mark.filterwarnings("ignore:.* warned")
 def test_a_model_that_always_fails_does_not_stop_the_others():
     X, y = blobs(100, classes=3)
+    X = X.drop(columns="colour")
     with pytest.warns(UserWarning, match="binary has no score"):
         curves = learning_curves({"binary": linear_model.Perceptron(), "vfi": VFI()}, X, y, QUICK)
     assert curves.failures["reason"].str.contains("more than two classes").any()
@@ -260,7 +260,11 @@ def test_a_step_that_works_in_place_does_not_spoil_the_next_size():
 
 
 def unseeded():
-    return [ExtraTreeClassifier(), forest.ARFClassifier(n_models=2), NaiveBayes()]
+    return [
+        ExtraTreeClassifier(),
+        forest.ARFClassifier(2, nominal_attributes=["colour"]),
+        NaiveBayes(),
+    ]
 
 
 def test_results_depend_on_the_seed_and_not_on_the_workers():
@@ -310,8 +314,8 @@ def test_another_process_finds_the_cache(tmp_path):
 from river import compose, forest
 from streamsel import learning_curves, protocols
 from tests.streams import blobs
-model = compose.Select("a", "noise0", "noise1", *"bcdef") | forest.ARFClassifier(n_models=1)
-learning_curves([model], *blobs(20), protocols.PowersOfTwo(2, 1), cache={str(tmp_path)!r})
+model = compose.Select("a", *map("noise{{}}".format, range(7))) | forest.ARFClassifier(n_models=1)
+learning_curves([model], *blobs(20, noise=7), protocols.PowersOfTwo(2, 1), cache={str(tmp_path)!r})
 """
     exec(script)
     subprocess.run([sys.executable, "-c", script], check=True)

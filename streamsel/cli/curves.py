@@ -28,7 +28,7 @@ TEST_SIZE = 5000
 def main(options: Namespace) -> None:
     """Run the study, write the files that were asked for, and print what it found."""
     _check(options)
-    models = by_names(name for name in options.models if name != "selector")
+    models = by_names([name for name in options.models if name != "selector"])
     if "selector" in options.models:
         models["selector"] = Selector()
     tables = {name: _read(path, options) for name, path in _name(options.files).items()}

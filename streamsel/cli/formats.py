@@ -166,7 +166,7 @@ class Source:
                     io.BytesIO(_whole_rows(block, lines, separator).encode()),
                     sep=separator,
                     names=[*names, ""],  # The spare column catches the cells of a row too long.
-                    dtype=dict.fromkeys(as_text, "category"),
+                    dtype=dict.fromkeys(as_text, object),
                     decimal=cells.decimal_mark or ".",
                     na_values={n: [*cells.missing] for n in names if n not in as_text} | {"": [""]},
                     keep_default_na=False,

@@ -7,7 +7,7 @@ import operator
 import os
 import struct
 import threading
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +16,12 @@ from river import base
 from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
+from streamsel.rows.usual import UsualRow
 from streamsel.saving import save
+
+
+# Rows after which a schema gets its `UsualRow`. Sooner would slow a stream of new features.
+USUAL_AFTER = 128
 
 
 class RowCalls(Protocol):
@@ -87,6 +92,8 @@ class _Scratch:
     ----------
     news
         What the encoder found new in the loaded row.
+    usual
+        A quicker encoder for most rows, made once the schema has lasted for some rows.
     keys, held
         The features and values of the loaded row if it has just been predicted; else None.
     """
@@ -103,7 +110,9 @@ class _Scratch:
         self.weight: Any = self.block.weights.data
         self.pack = struct.Struct(f"{width}d").pack_into
         self.calls: RowCalls | None = None
-        self.news: list[tuple[Hashable, Hashable]] = []
+        self.usual: UsualRow | None = None
+        self.loads = 0
+        self.news: Sequence[tuple[Hashable, Hashable]] = ()
         self.keys: list[Hashable] | None = None
         self.held: list[Any] = []
 
@@ -257,15 +266,20 @@ class Learner(BlockModel, base.Classifier):
         return scratch
 
     def _load(self, x: Row) -> _Scratch:
-        if not isinstance(x, dict) and not hasattr(x, "items"):
-            raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
         scratch = self._scratch
         if scratch is None or scratch.schema is not self._encoder.schema:
             scratch = self._ready()
         scratch.keys = None
-        if self.reads_values:
+        if scratch.usual and scratch.usual.load(x):
+            scratch.news = ()
+        elif not hasattr(x, "items"):
+            raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
+        elif self.reads_values:
             values, scratch.news = self._encoder.encode_row(x)
             scratch.pack(scratch.values, 0, *values)
+            scratch.loads += 1
+            if scratch.loads == USUAL_AFTER:
+                scratch.usual = UsualRow(self._encoder, scratch.values)
         if self.reads_originals:
             scratch.block.originals = [dict(x)]
         return scratch

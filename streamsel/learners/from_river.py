@@ -2,11 +2,12 @@
 
 import inspect
 import math
+import struct
 from typing import Any
 
 from river.base.estimator import unwrap_estimator
 
-from streamsel.learners.base import BlockModel
+from streamsel.learners.base import BlockModel, Bound, RowCalls
 from streamsel.rows import Block, Floats, Row, Schema
 
 
@@ -39,13 +40,25 @@ class FromRiver(BlockModel):
         for i, x in enumerate(block.originals):
             if len(out):
                 out[i] = self._predict(x)
-            label, weight = block.labels.item(i), block.weights.item(i)
-            if self._binary and label > 1:
-                raise ValueError(f"{self.model} is binary, and there are more than two classes")
-            if weight != 1 and self._takes_weight:
-                self.model.learn_one(x, self._labels[label], w=weight)
-            else:
-                self.model.learn_one(x, self._labels[label])
+            self._learn(x, block.labels.item(i), block.weights.item(i))
+
+    def bind(self, block: Block, out: Floats) -> RowCalls:
+        row: Any = block
+        answer, label, weight = out.reshape(-1).data, block.labels.data, block.weights.data
+        pack = struct.Struct(f"{len(answer)}d").pack_into
+
+        def learn() -> None:
+            self._learn(row.originals[0], label[0], weight[0])
+
+        return Bound(lambda: pack(answer, 0, *self._predict(row.originals[0])), learn, learn)
+
+    def _learn(self, x: Row, label: int, weight: float) -> None:
+        if self._binary and label > 1:
+            raise ValueError(f"{self.model} is binary, and there are more than two classes")
+        if weight != 1 and self._takes_weight:
+            self.model.learn_one(x, self._labels[label], w=weight)
+        else:
+            self.model.learn_one(x, self._labels[label])
 
     def _predict(self, x: Row) -> list[float]:
         if self._has_probabilities:
@@ -57,6 +70,8 @@ class FromRiver(BlockModel):
             answer = {self.model.predict_one(x): 1.0}
         scores = [answer.get(label, 0.0) for label in self._labels]
         total = sum(scores)
+        if total == 1:
+            return scores
         if not 0 <= total < math.inf:
             raise ValueError(f"{self.model} answered {answer}")
         if total == 0:

@@ -4,7 +4,7 @@ import itertools
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ class Encoder:
                 news.append((feature, None))
         return values, news
 
-    def register(self, news: list[tuple[Hashable, Hashable]], label: Any) -> None:
+    def register(self, news: Sequence[tuple[Hashable, Hashable]], label: Any) -> None:
         """Learn what `encode_row` found new, and the label; or raise and change nothing."""
         labels = self.labels.check([label])
         parts = [(f, c is not None) for f, c in news if c is None or f not in self.codes]

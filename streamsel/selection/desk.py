@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from streamsel.compiling import direct
+from streamsel.learners.base import RowCalls
 from streamsel.rows import Block, Floats
 from streamsel.selection import mixing
 from streamsel.selection.candidate import Candidate
@@ -48,24 +49,24 @@ class Desk:
             team.learn_block(self.block, self.out[:0])
             return self._bind()
         errors: dict[Candidate, Exception] = {}
-        stale = False
-        for candidate, calls in self._calls:
+        for k, (candidate, calls) in enumerate(self._calls):
             try:
                 if calls.learn() if late else calls.learn_predicted():
-                    stale = True
                     candidate.model.learn_block(self.block, self.out[:0])
+                    self._calls[k] = candidate, calls = self._bind_one(candidate)
+                    self._predictors[k] = calls.predict
             except Exception as error:
-                errors[candidate], stale = error, True
+                errors[candidate] = error
         if errors:
             team.bench(errors)
+            self._bind()
         self._update[late]()
         team.n += 1
-        if team.n == team.reviewer.due:
+        if team.n >= team.reviewer.due:
             before = self._cast()
             team.review()
-            stale |= before != self._cast()
-        if stale:
-            self._bind()
+            if before != self._cast():
+                self._bind()
 
     def learn_served(self, served: Floats) -> None:
         """Learn the loaded row, scoring the sheet that was kept when it was served."""
@@ -76,14 +77,14 @@ class Desk:
         """Changes whenever the calls would."""
         return [id(self.team.scoreboard.log), *(id(one.model) for one in self.team.awake)]
 
+    def _bind_one(self, candidate: Candidate) -> tuple[Candidate, RowCalls]:
+        answer = self._answers[self.team.candidates.index(candidate)]
+        return candidate, candidate.model.bind(self.block, answer)
+
     def _bind(self) -> None:
         team, pool, block, answers = self.team, self.team.pool, self.block, self._answers
         answers.fill(math.nan)
-        self._calls = [
-            (one, one.model.bind(block, answer))
-            for one, answer in zip(team.candidates, answers)
-            if one.awake
-        ]
+        self._calls = list(map(self._bind_one, team.awake))
         self._predictors = [calls.predict for _, calls in self._calls]
         self._mix = direct(
             partial(mixing.predict, answers, self.out, self.sheet, pool.terms, pool.classes)

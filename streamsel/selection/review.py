@@ -11,6 +11,9 @@ from streamsel.selection.scoreboard import REVIEW_EVERY, Scoreboard
 
 # Beyond this many hand-offs, those in the middle are dropped.
 MAX_HANDOFFS = 1000
+# From this many examples on, a calm stream is shown to the policy only once in CALM_ROWS. It is
+# calm when that many rows have passed with no jump in the loss, and no change of leader or cast.
+CALM_FROM, CALM_ROWS = 4096, 1024
 
 
 class Handoff(NamedTuple):
@@ -38,7 +41,7 @@ class Reviewer:
     ) -> None:
         self.candidates, self.policy = candidates, policy
         self.pool, self.scoreboard = pool, scoreboard
-        self.due = 0
+        self.due, self.alert_until = 0, CALM_FROM
         self.weights = {one.name: 0.0 for one in candidates}
         self.handoffs: list[tuple[int, str, str, str]] = []
 
@@ -49,15 +52,26 @@ class Reviewer:
     def review(self, n: int, schema: Schema) -> None:
         # Powers of two, and from 32 on three more sizes between them, up to a fixed interval.
         step = min(1 << max(n.bit_length() - (1 if n < 32 else 3), 0), REVIEW_EVERY)
-        self.due = int(min((n // step + 1) * step, max(self.policy.next_review(n), n + 1)))
+        regular, asked = (n // step + 1) * step, max(self.policy.next_review(n), n + 1)
+        self.due = int(min(regular, asked))
         self.scoreboard.score(n, schema.classes)
+        source = self.leader
+        self.weights = dict(zip(self.weights, self.pool.shares()))
+        troubled = any(one.failed or one.failures for one in self.candidates)
+        if self.scoreboard.jumped or troubled or self.leader != source:
+            self.alert_until = max(self.alert_until, n + CALM_ROWS)
+        if n <= self.alert_until or n % CALM_ROWS == 0 or self.policy.next_review(n - 1) == n:
+            self._consult(n, schema, source)
+
+    def _consult(self, n: int, schema: Schema, source: str) -> None:
         for one in self.candidates:
             one.settle(n)
         progress = self._progress(n)
         decision = self.policy.review(progress)
         self._apply(self._check(decision), n, schema)
-        source = self.leader
         self.weights = dict(zip(self.weights, self.pool.shares()))
+        if self.leader != source or any(one.since == n for one in self.candidates):
+            self.alert_until = max(self.alert_until, n + CALM_ROWS)
         if n and self.leader != source:
             reason = self._explain(progress, source, decision)
             self.handoffs.append((n, source, self.leader, reason))
@@ -66,7 +80,7 @@ class Reviewer:
 
     def _progress(self, n: int) -> Progress:
         recent, names = self.scoreboard.recent(), [*self.weights, "selector"]
-        shares = self.pool.shares()
+        shares = list(self.weights.values())
         worths = self.pool.worths([n - one.since for one in self.candidates])
         standings = []
         for k, one in enumerate(self.candidates):

@@ -1,13 +1,13 @@
 """Test-then-train scores: the curve points, and each candidate's recent form."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from streamsel.policies import Estimate, Point
-from streamsel.rows import widen
+from streamsel.rows import Floats, widen
 from streamsel.selection import tallies
 from streamsel.selection.river_metric import RiverMetric
 
@@ -27,8 +27,8 @@ class Scoreboard:
     ----------
     log
         The last rows' probabilities, shape (models, classes, rows), and their outcomes.
-    records
-        The curves, as (model, n, metric, value, stderr).
+    closed
+        The curves: for 2, 4, 8, ... examples, (value, stderr) by model and metric; NaN in gaps.
     points
         Each model's curve under the policy's metric, as losses.
     """
@@ -39,7 +39,7 @@ class Scoreboard:
         bigger_is_better = self.custom.bigger_is_better if self.custom else metric != "log_loss"
         self.sign = -1 if bigger_is_better else 1
         self.log = np.zeros((n_models, 0, 0), np.float32), np.zeros(0, tallies.OUTCOME)
-        self.records: list[tuple[int, int, str, float, float]] = []
+        self.closed: list[Floats] = []
         self.points: list[list[tuple[int, float, float]]] = [[] for _ in range(n_models)]
         self.jumped = False
         self._scored = 1  # The first row is predicted from nothing, and not scored.
@@ -90,6 +90,17 @@ class Scoreboard:
     def curve(self, model: int) -> list[Point]:
         return list(map(Point._make, self.points[model]))
 
+    def records(self) -> Iterator[tuple[int, int, str, float, float]]:
+        """The curves, as (model, n, metric, value, stderr)."""
+        for model in range(len(self.points)):
+            for k, scores in enumerate(self.closed):
+                for metric, (value, stderr) in zip(self._metrics(), scores[model].tolist()):
+                    if not math.isnan(value):
+                        yield model, 2 << k, metric, value, stderr
+
+    def _metrics(self) -> list[str]:
+        return [*COMPILED, self.metric] if self.custom else [*COMPILED]
+
     def _watch_for_jump(self, n_rows: int, before: Any, after: Any) -> None:
         self.jumped = False
         if n_rows < REVIEW_EVERY // 2:
@@ -106,6 +117,7 @@ class Scoreboard:
             self._pairs.view(np.float64).reshape(-1, 4)[:] *= 0.25, 0.0625, 0.25, 0.25
 
     def _close_point(self, n: int) -> None:
+        closed = np.full((len(self.points), len(self._metrics()), 2), math.nan)
         for model, sums in enumerate(self._sums.tolist()):
             if not sums[tallies.LOG_LOSS][0]:
                 continue
@@ -118,10 +130,11 @@ class Scoreboard:
                 scores["roc_auc"] = sum(auc[0] for auc in aucs) / len(aucs), stderr
             if self.custom:
                 scores[self.metric] = self.custom.close_point(model)
-            self.records += [(model, n, metric, *score) for metric, score in scores.items()]
+            closed[model] = [scores.get(name, (math.nan, math.nan)) for name in self._metrics()]
             if self.metric in scores:
                 value, stderr = scores[self.metric]
                 self.points[model].append((n, self.sign * value, stderr))
+        self.closed.append(closed)
         self._sums[:] = 0
 
 

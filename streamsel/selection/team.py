@@ -58,7 +58,7 @@ class Team:
     def learn_block(self, block: Block, out: Floats) -> None:
         start = 0
         while start < len(block):
-            stop = min(len(block), start + self.reviewer.due - self.n)
+            stop = min(len(block), start + max(self.reviewer.due - self.n, 1))
             start += self._learn_stretch(block.slice(start, stop), out[start:stop])
 
     def review(self) -> None:
@@ -80,7 +80,7 @@ class Team:
         self.n += count
         if errors:
             self.bench(errors)
-        if self.n == self.reviewer.due:
+        if self.n >= self.reviewer.due:
             self.review()
         return count
 

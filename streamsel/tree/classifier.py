@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import RowCalls
+from streamsel.learners.base import Learner, RowCalls
 from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
@@ -15,7 +15,6 @@ from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
 from streamsel.tree.leaves.size import size_of
 from streamsel.tree.nodes import NO_SLOT
-from streamsel.tree.quick import QuickLearner
 from streamsel.tree.store import Store
 
 BUILT_IN: dict[str, type[Store]] = {"linear": LinearLeaves, "nb": BayesLeaves, "mc": MajorityLeaves}
@@ -23,7 +22,7 @@ CRITERIA = {"info_gain": splits.INFO_GAIN, "gini": splits.GINI}
 RIVER_TAU = 0.05
 
 
-class HoeffdingTreeClassifier(QuickLearner):
+class HoeffdingTreeClassifier(Learner):
     """A decision tree that grows on a stream (Domingos and Hulten, 2000), with models as leaves.
 
     A leaf splits in two once the Hoeffding bound shows which feature is best. A missing value
@@ -176,7 +175,6 @@ class HoeffdingTreeClassifier(QuickLearner):
         self._store.predict(block, out)
 
     def learn_block(self, block: Block, out: Floats) -> None:
-        self._unbind()
         self._store.learn(block, out, self._attempt_split)
 
     def bind(self, block: Block, out: Floats) -> RowCalls:

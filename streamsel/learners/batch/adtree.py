@@ -50,7 +50,7 @@ class ADTree(BatchLearner):
         if not isinstance(rounds, Integral) or rounds < 1:
             raise ValueError(f"rounds must be a whole number from 1 up, not {rounds!r}")
         super().__init__(classes, nominal)
-        self.rounds = rounds
+        self.rounds: int = rounds
         self._encoder.labels = TwoLabels(self.classes)
 
     @property
