@@ -1,15 +1,21 @@
 """The public estimator."""
 
 import copy
+import operator
 import zlib
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
+from streamsel.asking import picking
+from streamsel.asking.budget import Budget, doubts
 from streamsel.learners import Forest, KernelRidge, Network
 from streamsel.learners.adapt import adapt
 from streamsel.learners.base import Learner, RowCalls
+from streamsel.learners.windowed import Windowed
 from streamsel.policies import Blend, Policy
-from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.rows import Block, Floats, Integers, Row, Schema, Table, widen
 from streamsel.rows.labels import read_weights
 from streamsel.selection.candidate import Candidate, name_models
 from streamsel.selection.desk import Desk
@@ -99,6 +105,7 @@ class Selector(Learner):
         own_policy = Blend() if policy is None else copy.deepcopy(policy)
         self._team = Team(candidates, own_policy, metric, recent_labels)
         self._pending = Pending(max_pending)
+        self._budget: Budget | None = None
 
     @property
     def n_seen(self) -> int:
@@ -174,6 +181,40 @@ class Selector(Learner):
                 scratch = self._label(self._load(x), x, y, weight)
                 self._desk(scratch).learn_served(sheet)
             self._pending.close(id, answered=True)
+
+    def wants_label(self, x: Row, budget: float) -> bool:
+        """Whether this row of a stream is worth a label, when a `budget` share of rows can be.
+
+        Call it once for each row. It says yes to the first, and after n rows has said yes at
+        most `ceil(budget * n)` times.
+        """
+        if not 0 <= budget <= 1:
+            raise ValueError(f"budget is a share of the rows, from 0 to 1, not {budget!r}")
+        with self._lock:
+            doubt = doubts(np.array([[*self.predict_proba_one(x).values()]]))
+            self._budget = self._budget or Budget()
+            return self._budget.wants(doubt.item(), float(budget))
+
+    def pick(self, X: Any, k: int = 1) -> Integers:
+        """Return the positions of the `k` unlabelled rows of `X` that are most worth a label.
+
+        They are in doubt, typical of `X`, and unlike each other and the rows already learned.
+        It works before the first label, and changes nothing.
+        """
+        if operator.index(k) < 0:
+            raise ValueError(f"k must be 0 or more, not {k}")
+        table = Table(X)
+        table.read(self._encoder.nominal)
+        if not table.n_rows:
+            return np.zeros(0, np.int64)
+        with self._lock:
+            doubt = doubts(self._predict_table(table if self.reads_values else Table(X)))
+            pool, levels = self._encoder.survey(table)
+            models = [one.model for one in self._team.candidates]
+            kept = [model.kept_rows() for model in models if isinstance(model, Windowed)]
+            known = widen(max(kept, key=len, default=pool[:0]), (0, len(levels)), np.nan)
+            known, seed = known[:, : len(levels)].copy(), [abs(self.seed or 0), self.n_seen]
+        return picking.pick(pool, doubt, known, levels, min(k, len(pool)), seed)
 
     def reshape(self, schema: Schema) -> None:
         self._team.reshape(schema)

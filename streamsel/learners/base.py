@@ -19,7 +19,6 @@ from streamsel.rows.labels import read_weights
 from streamsel.rows.usual import UsualRow
 from streamsel.saving import save
 
-
 # Rows after which a schema gets its `UsualRow`. Sooner would slow a stream of new features.
 USUAL_AFTER = 128
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel, vector_loop
+from streamsel.compiling import inlined, lean_kernel, vector_loop
 from streamsel.learners.numerics import add_scaled, dot, softmax
 from streamsel.learners.scaling import SCALE, SCALING_ROWS, measure, standardise, with_levels
 from streamsel.learners.windowed import WINDOWED, Windowed, keep
@@ -93,6 +93,9 @@ class KernelRidge(Windowed):
             widen(means, (self._n_classes,)),
         )
 
+    def _held(self) -> int:
+        return int(self._state["kept"].item())
+
     def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
         similar, ranked = np.empty(len(self._rows[1]), np.float32), np.empty(SCALING_ROWS)
         rows = block.values, block.labels, block.weights
@@ -138,13 +141,19 @@ def _odd_part(number: int) -> int:
 
 
 @lean_kernel
-def _place(column: Any, value: float) -> float:
+def place_of(column: Any, value: float) -> float:
     """A value's coordinate. Missing is the centre of a number, and one more category."""
     if math.isnan(value):
         return 0.0
     if column.levels:
         return 2 * CATEGORY_DISTANCE * (value + 1)
     return standardise(value, column.centre, column.gain)
+
+
+@inlined
+def farthest(column: Any) -> float:
+    """The most that a column adds to a distance: all categories are equally far apart."""
+    return CATEGORY_DISTANCE if column.levels else 1e9
 
 
 @lean_kernel
@@ -154,9 +163,9 @@ def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
     for i in range(state.solved):
         similar[i] = 0
     for j in range(len(columns)):
-        place = np.float32(_place(columns[j], row[j]))
-        limit = np.float32(CATEGORY_DISTANCE if columns[j].levels else 1e9)
-        _add_distances(similar[: state.solved], place, places[j], limit)
+        place = np.float32(place_of(columns[j], row[j]))
+        limit = np.float32(farthest(columns[j]))
+        add_distances(similar[: state.solved], place, places[j], limit)
     _decay(similar[: state.solved], np.float32(state.sharpness))
 
 
@@ -170,7 +179,7 @@ def _decay(distances: Any, rate: Any) -> None:
 
 
 @vector_loop
-def _add_distances(totals: Any, place: Any, places: Any, limit: Any) -> None:
+def add_distances(totals: Any, place: Any, places: Any, limit: Any) -> None:
     for i in range(min(len(totals), len(places))):
         totals[i] += min(abs(place - places[i]), limit)
 
@@ -217,7 +226,7 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
     for k in range(n_classes):
         add_scaled(coefficients[k], -coefficients[k, n], similar[:n])
     for j in range(len(columns)):
-        places[j, n] = _place(columns[j], row[j])
+        places[j, n] = place_of(columns[j], row[j])
     state.solved += 1
 
 
@@ -231,11 +240,11 @@ def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> No
         column = columns[j]
         if not column.levels:
             column.centre, column.gain = measure(values, n, j, ranked)
-        limit, n_pairs = CATEGORY_DISTANCE if column.levels else 1e9, 0
+        limit, n_pairs = farthest(column), 0
         for apart in range(1, min(n, 2 + 64 // n)):
             for i in range(n):
                 other = (i + apart + max(n // 2 - 8, 0)) % n
-                gap = _place(column, values[i, j]) - _place(column, values[other, j])
+                gap = place_of(column, values[i, j]) - place_of(column, values[other, j])
                 distance += min(abs(gap), limit)
                 n_pairs += 1
     state.sharpness = SHARPNESS / (distance / n_pairs if distance else max(len(columns), 1))

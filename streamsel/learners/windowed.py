@@ -58,6 +58,13 @@ class Windowed(Learner):
     def bind(self, block: Block, out: Floats) -> RowCalls:
         return Bound(*map(direct, self._calls(block, out, out[:0])))
 
+    def kept_rows(self) -> Floats:
+        """The encoded rows in the window, in no particular order."""
+        return self._rows[0][: self._held()]
+
+    def _held(self) -> int:
+        return int(self._state["seen"].item())
+
     def _make_room(self) -> None:
         room = self._state["room"].item()
         kept = min(room, self._state["window"].item())

@@ -9,17 +9,15 @@ from streamsel.policies.sleep import Sleep
 EVEN_AT = 160
 # The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
 ON_TRIAL = 0.01
-# A candidate keeps its whole prior until it is this many standard errors behind another.
-EXCUSED = 1.0
 
 
 class Blend(Policy):
     """Mix the candidates, starting from the first, and put outgrown ones to sleep.
 
     A few dozen labels cannot rank candidates, so the prior weight starts on the first one and
-    spreads evenly as examples come; the evidence then moves the weights. A candidate sleeps when
-    it is behind, its curve is too flat to catch up, and it adds nothing to the mix. Sleepers get
-    a trial after a jump in the loss, and at growing intervals.
+    spreads as examples come, to those that are not clearly behind; the evidence then moves the
+    weights. A candidate sleeps when it is behind, its curve is too flat to catch up, and it adds
+    nothing to the mix. Sleepers get a trial after a jump in the loss, and at growing intervals.
 
     Parameters
     ----------
@@ -40,15 +38,13 @@ class Blend(Policy):
     def review(self, curves: Progress) -> Decision:
         awake = self._sleep.awake(curves) if self.sleep else curves.candidates
         late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT) ** 2
-        # Only under log loss does the evidence move weights by itself, so a gap may be excused.
-        excused = EXCUSED if curves.metric == "log_loss" else 0.0
         priors = {}
         for candidate in awake:
             prior = 1.0 if candidate is curves.candidates[0] else late
             if candidate.name in self._sleep.lengths:
                 prior *= ON_TRIAL
             if curves.has_evidence and candidate.awake:
-                prior *= math.exp(-(min(max(_lag(candidate) - excused, 0), 5) ** 2) / 2)
+                prior *= math.exp(-(min(_lag(candidate), 5) ** 2) / 2)
             priors[candidate.name] = prior
         return Decision(priors)
 
@@ -56,4 +52,4 @@ class Blend(Policy):
 def _lag(candidate: Standing) -> float:
     """The most standard errors by which it is behind another candidate."""
     gaps = (gap.value / gap.stderr for name, gap in candidate.behind.items() if name != "selector")
-    return max(gaps, default=0.0)
+    return max([0.0, *gaps])

@@ -1,5 +1,6 @@
 """Features to columns and categories to codes, in the order that they are learned."""
 
+import copy
 import itertools
 import math
 import zlib
@@ -101,6 +102,14 @@ class Encoder:
         lookups = [self._lookup(categories) for categories in table.categories]
         unused = Block(table.numbers, np.zeros(table.n_rows, np.int64), np.ones(table.n_rows))
         return self._blocks(table, lookups, unused, 0, table.n_rows, originals)
+
+    def survey(self, table: Table) -> tuple[Floats, Integers]:
+        """A table's values and levels if its rows were learned next, which they are not."""
+        twin, label = copy.deepcopy(self), next(iter(self.labels.index), 0)
+        for _ in twin.lessons(table, [label] * table.n_rows, np.ones(table.n_rows), False):
+            pass
+        blocks = [block.values for _, block in twin.queries(table, False)]
+        return np.concatenate(blocks), twin.schema.levels
 
     def lessons(
         self, table: Table, y: Any, weights: Floats, originals: bool

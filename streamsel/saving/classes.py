@@ -10,6 +10,7 @@ from typing import Any
 # Our own classes, rebuilt from their attributes without a call to `__init__`.
 OURS = {
     "Selector": "selector:Selector",
+    "Budget": "asking.budget:Budget",
     "Candidate": "selection.candidate:Candidate",
     "Pending": "selection.pending:Pending",
     "Pool": "selection.pool:Pool",

@@ -10,8 +10,8 @@ from streamsel.rows import Floats
 from streamsel.selection import mixing
 
 # How hard a weight is held to its prior: higher needs more evidence to move it.
-POOL_STIFFNESS = 16.0
-CONTEXT_STIFFNESS = 8.0
+POOL_STIFFNESS = 14.0
+CONTEXT_STIFFNESS = 3.0
 # A calibrator may flatten a candidate's scores this far, but never reverse their order.
 FLATTEST = 0.05
 
