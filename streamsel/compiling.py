@@ -55,12 +55,12 @@ def direct(call: "functools.partial[Any]") -> Callable[[], Any]:
     That lookup is most of the cost of a call on one row.
     """
     function: Any = call.func
-    if not is_jitted(function):
+    if _CONFIG.DISABLE_JIT:
         return call
     key = function, _describe(call.args)
-    if key not in _ENTRY_POINTS:
-        _ENTRY_POINTS[key] = function.compile(tuple(map(numba.typeof, call.args)))
-    return functools.partial(_ENTRY_POINTS[key], *call.args)
+    if (entry := _ENTRY_POINTS.get(key)) is None:
+        entry = _ENTRY_POINTS[key] = function.compile(tuple(map(numba.typeof, call.args)))
+    return functools.partial(entry, *call.args)
 
 
 def _describe(values: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -186,6 +186,10 @@ def test_text_that_only_resembles_a_number_or_date_stays(column):
         column(["2.5 kg"])
 
 
+def test_nominal_codes_keep_their_spelling(column):
+    assert column(["007", "7"] * 600, "--nominal", "a")[-2:] == ["007", "7"]
+
+
 def test_labels_that_differ_in_case(write):
     path = write("a,outcome\n1,Yes\n2,yes\n3, no\n4,?\n")
     assert labels(read(path, "--label-case", "merge").y) == ["Yes", "Yes", "no", None]

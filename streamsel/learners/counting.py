@@ -11,7 +11,8 @@ from streamsel.learners.base import Learner
 from streamsel.learners.cells import recount
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 
-EXACT_ROWS = 256
+# Cuts are redrawn after every row up to this many rows, or values if that comes first.
+EXACT_ROWS, EXACT_VALUES = 256, 8192
 # The default window: more rows place cuts better, and make the pause of a redraw longer.
 WINDOW_ROWS, WINDOW_VALUES = 8192, 1 << 18
 # Most rows between two reviews, and so the longest that a new feature waits for its cuts.
@@ -23,10 +24,10 @@ OUTGROWN = 4
 class Counting(Learner):
     """Every row updates the counts at once. Only the cuts between cells wait for a redraw.
 
-    Cuts are redrawn after each of the first 256 rows, then at least four times per doubling.
-    While the window holds every row, a redraw gives exactly the batch model. After that the old
-    counts are shared out among the new cells, which blurs them a little, so redraws come only at
-    powers of two, or for a new feature or class.
+    Cuts are redrawn after each of the first 256 rows (fewer beyond 32 features), then at least
+    four times per doubling. While the window holds every row, a redraw gives exactly the batch
+    model. After that the old counts are shared out among the new cells, which blurs them a
+    little, so redraws come only at powers of two, or for a new feature or class.
     """
 
     _exact_rows = EXACT_ROWS
@@ -123,7 +124,8 @@ class Counting(Learner):
         )
 
     def _step(self, seen: int) -> int:
-        return 1 if seen < self._exact_rows else min(1 << seen.bit_length() - 3, LONGEST_STEP)
+        exact = min(self._exact_rows, max(EXACT_VALUES // max(len(self._starts) - 1, 1), 16))
+        return 1 if seen < exact else min(1 << seen.bit_length() - 3, LONGEST_STEP)
 
     def _plan(self, due: int) -> None:
         """Set the next review, and make room for the rows until then."""
@@ -138,7 +140,7 @@ class Counting(Learner):
         seen = self._seen
         if seen < self._window or self._is_stale():
             self._redraw(self._kept[:seen])
-        self._plan(seen + self._step(seen))
+        self._plan(seen + self._step(seen) - seen % self._step(seen))
 
     def _is_stale(self) -> bool:
         """Whether to redraw once the window is full. If so, notes the weights for next time."""

@@ -14,7 +14,7 @@ from streamsel.rows import Block, Floats, Schema, widen
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.
 WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
 # Room grows in small steps, which keeps a young model light, and then doubles, which copies less.
-ROOM_STEP, DOUBLING_FROM = 8, 128
+FIRST_ROOM, ROOM_STEP, DOUBLING_FROM = 32, 24, 128
 
 
 class Windowed(Learner):
@@ -28,7 +28,7 @@ class Windowed(Learner):
 
     def _start(self, dtype: np.dtype, window: int, seed: int | None = None) -> None:
         self._state = new_state(dtype, seed)
-        self._state["window"], self._state["room"] = window, 2 * ROOM_STEP
+        self._state["window"], self._state["room"] = window, FIRST_ROOM
         self._rows: Any = np.zeros((0, 0)), np.zeros(0, np.uint16), np.zeros(0, np.float32)
 
     @abc.abstractmethod
@@ -56,7 +56,11 @@ class Windowed(Learner):
             self._make_room()
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
-        return Bound(*map(direct, self._calls(block, out, out[:0])))
+        predict, learn, after = self._calls(block, out, out[:0])
+        learn_directly = direct(learn)
+        return Bound(
+            direct(predict), learn_directly, learn_directly if after is learn else direct(after)
+        )
 
     def kept_rows(self) -> Floats:
         """The encoded rows in the window, in no particular order."""

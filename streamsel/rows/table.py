@@ -59,12 +59,11 @@ class Table:
         columns = [self._matrix(plain)]
         for j in sorted(set(range(len(self.features))) - set(plain)):
             feature, column = self.features[j], self._column(j)
-            if column.dtype.kind in "mM":
-                column = seconds(column)
-                if feature not in nominal:
-                    self.numeric.append(feature)
-                    columns.append(column)
-                    continue
+            column = seconds(column) if column.dtype.kind in "mM" else _unboxed(column)
+            if isinstance(column, np.ndarray) and column.dtype == float and feature not in nominal:
+                self.numeric.append(feature)
+                columns.append(column)
+                continue
             positions, distinct = factorize(column)
             read = [read_value(feature, value, feature in nominal) for value in distinct]
             numbers = np.array([number for number, _ in read], dtype=np.float64)
@@ -153,6 +152,13 @@ def as_column(sequence: Any) -> Any:
             raise ValueError(f"expected one column, not the shape {array.shape}")
         return array.reshape(-1)
     return np.fromiter(sequence, object)
+
+
+def _unboxed(column: Any) -> Any:
+    """Floats that are held as objects, as in an array of mixed columns, become an array of them."""
+    if column.dtype == object and {float, np.float64}.issuperset(map(type, column)):
+        return column.astype(float)
+    return column
 
 
 def factorize(column: NDArray[Any]) -> tuple[Integers, list[Any]]:

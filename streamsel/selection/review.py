@@ -50,8 +50,9 @@ class Reviewer:
         return max(self.weights, key=self.weights.__getitem__)
 
     def review(self, n: int, schema: Schema) -> None:
-        # Powers of two, and from 32 on three more sizes between them, up to a fixed interval.
-        step = min(1 << max(n.bit_length() - (1 if n < 32 else 3), 0), REVIEW_EVERY)
+        # Powers of two, then two and four sizes a doubling, up to a fixed interval.
+        per_doubling = 1 if n < 32 else 2 if n < 256 else 4
+        step = min(max((1 << n.bit_length()) // (2 * per_doubling), 1), REVIEW_EVERY)
         regular, asked = (n // step + 1) * step, max(self.policy.next_review(n), n + 1)
         self.due = int(min(regular, asked))
         self.scoreboard.score(n, schema.classes)
