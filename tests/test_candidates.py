@@ -120,7 +120,8 @@ def test_candidates_of_three_libraries_side_by_side():
 def test_a_trained_candidate_keeps_what_it_knows_and_is_never_changed(make):
     X, y = blobs(300)
     rows, trained = records(X.drop(columns="colour")), make()
-    one_by_one(trained, rows, y)
+    for x, label in zip(rows, y):
+        trained.learn_one(x, label)
     before, model = pickle.dumps(trained), Selector([trained], classes=[0, 1])
     first = model.predict_proba_one({"a": 4.0})
     one_by_one(model, rows, 1 - y)
