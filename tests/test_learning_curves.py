@@ -22,7 +22,7 @@ from sklearn.tree import ExtraTreeClassifier
 
 from streamsel import learning_curves
 from streamsel.curves.scores import Truth
-from streamsel.learners import VFI, BlockModel, NaiveBayes
+from streamsel.learners import VFI, BlockModel, NaiveBayes, Network
 from streamsel.protocols import PercentSteps, PowersOfTwo, TimeOrdered
 from tests.streams import blobs, messy, records
 
@@ -345,3 +345,12 @@ def test_bad_input_is_named(change, error, cause):
     X, y = blobs(40)
     with pytest.raises(error, match=cause):
         learning_curves(**{"models": [VFI()], "X": X, "y": y} | change)
+
+
+def test_column_order_and_empty_columns_change_nothing():
+    X, y = messy(150)
+    models = {"network": Network(), "vfi": VFI(), "tree": ExtraTreeClassifier()}
+    rearranged = X[X.columns[::-1]].assign(blank=np.nan, text=None)
+    same(learning_curves(models, X, y, QUICK), learning_curves(models, rearranged, y, QUICK))
+    with pytest.raises(ValueError, match="every column is empty"):
+        learning_curves(models, rearranged[["blank", "text"]], y, QUICK)

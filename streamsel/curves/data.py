@@ -10,7 +10,7 @@ import pandas as pd
 
 from streamsel.compiling import lean_kernel
 from streamsel.rows import Floats, Integers, Row, Table
-from streamsel.rows.encoder import OWN_CODES
+from streamsel.rows.encoder import OWN_CODES, stable_key
 from streamsel.rows.labels import Labels
 from streamsel.rows.table import as_column, factorize
 from streamsel.rows.values import LARGEST, is_missing
@@ -51,7 +51,13 @@ class Encoded:
             names += map(repr, known)
         hashes = pd.util.hash_array(np.array(names, object), categorize=False)
         shared_codes = OWN_CODES + (hashes % OWN_CODES).astype(np.int64)
-        return cls(values, tuple(features), np.array(levels, np.int64), shared_codes)
+        # As in a stream, neither the order of the columns nor an empty one changes a result.
+        filled = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
+        if not filled:
+            raise ValueError("the table has no values to predict from: every column is empty")
+        kept = sorted(filled, key=lambda j: stable_key((features[j], levels[j] > 0)))
+        kept_features, kept_levels = tuple(features[j] for j in kept), np.array(levels)[kept]
+        return cls(values.take(kept, axis=1), kept_features, kept_levels, shared_codes)
 
     def take(self, rows: Integers) -> Floats:
         """These rows with their categories coded in order of appearance, as a stream would.

@@ -222,7 +222,7 @@ class Encoder:
         for label in labels:
             self.labels.add(label)
         features, levels = list(self.schema.features), self.schema.levels.tolist()
-        for feature, is_category in sorted(parts, key=_stable_key):
+        for feature, is_category in sorted(parts, key=stable_key):
             if is_category:
                 self.category_columns[feature] = len(features)
                 self.codes[feature] = {}
@@ -257,7 +257,7 @@ def _levels(n_categories: int) -> int:
     return max(4, 1 << n_categories.bit_length())
 
 
-def _stable_key(part: Part) -> tuple[bool, Any, bool]:
+def stable_key(part: Part) -> tuple[bool, Any, bool]:
     """An order that depends on neither the order of a dict nor the process."""
     feature = part[0].item() if isinstance(part[0], np.generic) else part[0]
     if isinstance(feature, int):
