@@ -15,8 +15,9 @@ from streamsel.selection.river_metric import RiverMetric
 REVIEW_EVERY = 256
 # Recent form remembers a quarter of the rows so far, up to this many.
 RECENT_ROWS = 1024
-# The log loss has jumped when it is this many deviations above its usual level between reviews.
-JUMP = 4.0
+# Each review adds the log loss's deviations above its usual level, less SLACK, to a sum that stays
+# above 0 (Page's CUSUM). At JUMP, the loss has jumped. Lower finds smaller changes, and false ones.
+SLACK, JUMP = 1.0, 3.0
 COMPILED = {"log_loss": tallies.LOG_LOSS, "accuracy": tallies.ACCURACY, "roc_auc": tallies.AUC}
 
 
@@ -46,6 +47,7 @@ class Scoreboard:
         self._sums = np.zeros((n_models, tallies.AUC), tallies.SUMS)
         self._pairs = np.zeros((n_models, n_models), tallies.SUMS)
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
+        self._excess = 0.0
 
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
@@ -108,12 +110,15 @@ class Scoreboard:
         loss, stderr = _estimate(*(b - a for a, b in zip(before, after)))
         change = loss - self._usual_loss if self._n_levels else 0.0
         deviation = max(math.sqrt(self._loss_variance), stderr)
-        self.jumped = self._n_levels >= 4 and change > JUMP * deviation
+        if self._n_levels >= 4:
+            self._excess = max(self._excess + change / deviation - SLACK, 0.0)
+        self.jumped = self._excess > JUMP
         self._n_levels += 1
         rate = 1 / min(self._n_levels, 16)
         self._usual_loss += rate * (loss - self._usual_loss)
         self._loss_variance += rate * (change * change - self._loss_variance)
         if self.jumped:
+            self._excess = 0.0
             self._pairs.view(np.float64).reshape(-1, 4)[:] *= 0.25, 0.0625, 0.25, 0.25
 
     def _close_point(self, n: int) -> None:

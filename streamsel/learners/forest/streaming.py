@@ -72,8 +72,7 @@ def _descend(row: Any, cursors: Any, nodes: Any) -> None:
     """Leave each tree at the row's leaf. Walking them in step hides the wait for memory."""
     for t in range(len(cursors)):
         cursors[t].at, cursors[t].parent, cursors[t].side = nodes[t, 0].child[ROOT], 0, ROOT
-    moving = True
-    while moving:
+    for _ in range(nodes.shape[1] + 1):
         moving = False
         for t in range(len(cursors)):
             cursor = cursors[t]
@@ -82,6 +81,9 @@ def _descend(row: Any, cursors: Any, nodes: Any) -> None:
                 side = inside(node, row[np.uint64(node.column)])
                 cursor.parent, cursor.side, cursor.at = cursor.at, side, node.child[side]
                 moving = True
+        if not moving:
+            return
+    raise IndexError("a tree's nodes form a loop")
 
 
 @inlined
