@@ -48,7 +48,7 @@ def test_kernel_ridge_is_the_direct_solution(n):
     relative = w[:n] / (np.cumsum(w[:n]) / np.arange(1, n + 1))
     gram = similarity(X[kept], X[kept]) + np.diag(kernel_ridge.RIDGE / relative[kept])
     scores = means + similarity(X[n:], X[kept]) @ np.linalg.solve(gram, np.eye(3)[y[kept]] - means)
-    expected = softmax((3.2 + 1.2 * np.log(3)) * scores, axis=1)
+    expected = softmax((3.5 + 1.3 * np.log(3)) * scores, axis=1)
     np.testing.assert_allclose(model.predict_proba_many(X[n:]), expected, atol=1e-4)
 
 

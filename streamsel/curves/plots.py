@@ -49,7 +49,7 @@ def draw_curves(
             )
             band = np.array([means - margin, means + margin])
             band = metric.sign * np.fmin(metric.sign * band, metric.sign * metric.perfect)
-            band[:, np.isnan(means)] = np.nan
+            band[:, np.isnan(means) | ~_steady(grid)] = np.nan
             panel.fill_between(grid.sizes, *band, color=style["color"], alpha=0.13, linewidth=0)
         _fit_to_means(panel, grid)
         if len(grids) > 1:
@@ -135,10 +135,15 @@ def _style(model: Any, models: list[Any]) -> dict[str, Any]:
     return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)], "linewidth": 1.6}
 
 
+def _steady(grid: Grid) -> Any:
+    """Which sizes to trust: not a long stream's first few, whose bands would hide every curve."""
+    long_stream = grid.given_stderr.any() and grid.sizes[-1] >= 8 * STEADY
+    return grid.sizes >= (STEADY if long_stream else 0)
+
+
 def _fit_to_means(ax: Axes, grid: Grid) -> None:
     """Wide bands, or a stream's scores on its first few examples, would flatten every curve."""
-    long_stream = grid.given_stderr.any() and grid.sizes[-1] >= 8 * STEADY
-    means = grid.means[:, grid.sizes >= STEADY] if long_stream else grid.means
+    means = grid.means[:, _steady(grid)]
     scores = means[np.isfinite(means)]
     if len(scores) and (room := 0.15 * np.ptp(scores)):
         low, high = ax.get_ylim()

@@ -9,18 +9,27 @@ import numpy as np
 
 from streamsel.compiling import inlined, lean_kernel, vector_loop
 from streamsel.learners.numerics import add_scaled, dot, softmax
-from streamsel.learners.scaling import SCALE, SCALING_ROWS, measure, standardise, with_levels
+from streamsel.learners.scaling import (
+    CONSTANT_GAIN,
+    SCALE,
+    SCALING_ROWS,
+    measure,
+    standardise,
+    with_levels,
+)
 from streamsel.learners.windowed import WINDOWED, Windowed, keep
 from streamsel.rows import Block, Floats, widen
 
 # Higher smooths noisy labels, lower fits clean ones sooner.
-RIDGE = 0.6
+RIDGE = 0.8
 # The distance between two categories, in standard deviations of a number.
 CATEGORY_DISTANCE = 1.7
 # Similarity falls by this exponent over the mean distance. Lower is closer to a linear model.
 SHARPNESS = 0.8
 # Far from all rows, the class shares are smoothed by this many rows: odd rows lean to rare classes.
-SMOOTHING = 10.0
+SMOOTHING = 30.0
+# Up to this many rows, the scales are fitted again after each.
+FIRST_ROWS = 8
 MAX_WINDOW = 4096
 
 # `kept` rows are in the window, and the first `solved` of them are in the solution.
@@ -128,7 +137,8 @@ def _learn(
         state.kept += 1
         state.varied |= labels[i] != rows[1][0]
         # Scales are frozen between these sizes, so that a row only extends the solution.
-        if full or state.seen <= 8 or (state.seen == state.kept and _odd_part(state.seen) <= 3):
+        due = state.seen == state.kept and _odd_part(state.seen) <= 3
+        if full or due or state.seen <= FIRST_ROWS:
             _rescale(state, rows, fit, ranked, out.shape[1])
         while state.solved < state.kept:
             _extend(state, rows, fit, similar, out.shape[1])
@@ -193,7 +203,7 @@ def _regress(state: Any, fit: Any, similar: Any, k: int) -> float:
 def _answer(state: Any, fit: Any, row: Any, similar: Any, out: Any) -> None:
     _compare(state, fit, row, similar)
     # The slope at which an indicator's regression is about a calibrated probability.
-    slope = 3.2 + 1.2 * math.log(len(out))
+    slope = 3.5 + 1.3 * math.log(len(out))
     for k in range(len(out)):
         out[k] = slope * _regress(state, fit, similar, k)
     softmax(out, len(out))
@@ -240,6 +250,8 @@ def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> No
         column = columns[j]
         if not column.levels:
             column.centre, column.gain = measure(values, n, j, ranked)
+            if column.gain == CONSTANT_GAIN and state.varied and state.seen <= FIRST_ROWS:
+                column.gain = 0.0  # It cannot tell the classes apart, and would only fade a row.
         limit, n_pairs = farthest(column), 0
         for apart in range(1, min(n, 2 + 64 // n)):
             for i in range(n):

@@ -6,7 +6,7 @@ from streamsel.policies.base import Decision, Policy, Progress, Standing
 from streamsel.policies.sleep import Sleep
 
 # The prior is even at this size; before it, the first candidate has most of the weight.
-EVEN_AT = 160
+EVEN_AT = 256
 # The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
 ON_TRIAL = 0.01
 

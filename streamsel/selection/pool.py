@@ -12,6 +12,8 @@ from streamsel.selection import mixing
 # How hard a weight is held to its prior: higher needs more evidence to move it.
 POOL_STIFFNESS = 14.0
 CONTEXT_STIFFNESS = 3.0
+# Before about this many rows it is held harder, since the early evidence is mostly luck.
+YOUTH = 64
 # A calibrator may flatten a candidate's scores this far, but never reverse their order.
 FLATTEST = 0.05
 
@@ -103,14 +105,15 @@ class Pool:
     def set_priors(self, priors: list[float]) -> None:
         """Set the prior weights, which sum to 1. A candidate with none loses its weight."""
         pool = self.terms[-1, : self.n_candidates]
-        before = pool["prior"].tolist()
+        before, voiced = pool["prior"].tolist(), np.array(priors) > 0
+        stiffness = self.stiffness * (1 + YOUTH / (self.state["seen"].item() + 1))
+        pool["stiffness"] = np.where(voiced, stiffness, math.inf)
         if priors == before:
             return
         shares = np.array(self.shares())
         for k, (old, new) in enumerate(zip(before, priors)):
             if new and not old:
                 self._join(k, shares)
-        voiced = np.array(priors) > 0
         moved = np.maximum(pool["weight"] + np.subtract(priors, before), 0)
         # With little evidence, or a new cast, descent would take some rows to reach the priors.
         if self.state["rows"][0] < mixing.SHORTEST_MEMORY or self.stiffness == math.inf:
@@ -118,7 +121,7 @@ class Pool:
         if (kept := pool["weight"] @ voiced) < (total := pool["weight"].sum()):
             pool["weight"] += (total - kept) * np.array(priors)
         pool["weight"] *= voiced
-        pool["prior"], pool["stiffness"] = priors, np.where(voiced, self.stiffness, math.inf)
+        pool["prior"] = priors
 
     def _join(self, k: int, shares: Floats) -> None:
         """Give a newcomer the past of the pool's average member, so that only new rows count."""
