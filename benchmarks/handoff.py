@@ -10,6 +10,7 @@ from river import base, dummy, forest, linear_model, preprocessing, tree
 
 from benchmarks import datasets, peers
 from benchmarks.scoring import through_batch, through_dicts
+from benchmarks.shapes import synthetic
 from streamsel import Selector, learners, policies
 from streamsel.tree import HoeffdingTreeClassifier
 
@@ -164,12 +165,18 @@ def wake(options) -> None:
 
 
 def sleep(options) -> None:
-    """What sleep saves where river's ARF does not win."""
+    """What sleep saves, beside the candidate that is best over the last 8,192 rows scored."""
     models = [learners.VFI(), forest.ARFClassifier(seed=1), tree.HoeffdingTreeClassifier()]
-    data = shapes(0, 50_000, "linear")
-    for policy in (policies.Blend(sleep=False), policies.Blend()):
-        run = through_dicts(Selector(models, policy), data.rows(), data.y)
-        print(f"sleep={policy.sleep}: {run.microseconds:.0f} us, log loss {run.losses.mean():.4f}")
+    [letter] = datasets.load("streams", options.data, ["letter"])
+    for data in synthetic("clusters", 30_000), letter, shapes(0, 30_000, "linear"):
+        awake, sleepy = (Selector(models, policies.Blend(sleep)) for sleep in (False, True))
+        runs = [through_dicts(model, data.rows(), data.y) for model in (awake, sleepy)]
+        best = awake.curves.summary()["final"].drop("selector").idxmin()
+        times, losses = zip(*((run.seconds, run.losses.mean()) for run in runs))
+        print(
+            f"{data.name}, where {best} is best: {times[1] / times[0]:.2f} of the time, "
+            f"log loss {losses[1] / losses[0] - 1:+.2%}"
+        )
 
 
 def main() -> None:
