@@ -5,6 +5,8 @@ from streamsel.policies.sleep import Sleep
 
 # Standard errors by which a challenger must be ahead. Handing back needs more than handing on.
 ONWARD, BACKWARD = 0.5, 1.5
+# And this many more, over the number of examples: the first few rank candidates mostly by luck.
+YOUTH = 24
 
 
 class Switch(Policy):
@@ -36,7 +38,7 @@ class Switch(Policy):
                 needed = ONWARD
             elif candidate.awake and curves.has_evidence:
                 gap = candidate.behind[leader.name]
-                if (margin := -gap.value - needed * gap.stderr) > best:
+                if (margin := -gap.value - (needed + YOUTH / curves.n) * gap.stderr) > best:
                     chosen, best = candidate, margin
         awake = self._sleep.awake(curves) if self.sleep else curves.candidates
         return Decision({candidate.name: 0.0 for candidate in awake} | {chosen.name: 1.0})
