@@ -98,3 +98,16 @@ def test_a_users_policy_says_who_is_awake():
 def test_a_bad_decision_is_named_at_once(make, cause):
     with pytest.raises(ValueError, match=cause):
         Selector(policy=make())
+
+
+@pytest.mark.parametrize(("order", "least", "most"), [(1, 0.28, 0.36), (-1, 0, 0.05)])
+def test_only_a_sleeper_listed_after_the_leader_still_learns_a_third(order, least, most):
+    policy, awake, since, learned = Blend(), True, 0, 0
+    for n in range(256, 200_000, 256):
+        learned += 256 * awake
+        curves = progress(n, 0.4)
+        curves.candidates[1].awake, curves.candidates[1].since = awake, since
+        curves.candidates = curves.candidates[::order]
+        if awake != ("other" in policy.review(curves).priors):
+            awake, since = not awake, n
+    assert least < learned / n < most

@@ -63,7 +63,7 @@ class Study:
     def _piece(
         self, name: str, model: Any, data: datasets.Dataset, protocol: protocols.Protocol
     ) -> pd.DataFrame:
-        digest = pd.util.hash_pandas_object(data.X.assign(label=data.y)).sum()
+        digest = pd.util.hash_pandas_object(data.X.copy().assign(label=data.y)).sum()
         path = self.folder / "scores" / f"{name}, {data.name} {digest:x}, {protocol}.csv"
         if name in self.arguments.redo or not path.exists():
             print(f"{name} on {data.name}", flush=True)

@@ -14,6 +14,9 @@ PATIENCE = 1536
 TRIAL, TRIAL_AFTER_JUMP = 256, 1536
 # Sleeps double from the first length to the last. Longer saves time, and finds changes later.
 FIRST_SLEEP, LONGEST_SLEEP = 4096, 16384
+# A late learner cannot grow up in its sleep. So the trials of one listed after the leader last
+# until it has learned this share of the stream, or this many rows. More costs time.
+SCHOOLING_SHARE, SCHOOLING_ROWS = 1 / 3, 131_072
 
 
 class Sleep:
@@ -25,24 +28,31 @@ class Sleep:
         The last sleep of each candidate that is asleep or on trial.
     useful_at
         When each candidate last earned its place.
+    learned
+        The rows that each candidate has been awake for, as of `n` examples.
     """
 
     def __init__(self) -> None:
         self.lengths: dict[str, int] = {}
         self.useful_at: dict[str, int] = {}
-        self.all_awake_until = 0
+        self.learned: dict[str, int] = {}
+        self.n = self.all_awake_until = 0
 
     def awake(self, curves: Progress) -> list[Standing]:
         """The candidates that should be awake until the next review."""
+        for one in curves.candidates:
+            self.learned[one.name] = self.learned.get(one.name, 0) + one.awake * (curves.n - self.n)
+        self.n = curves.n
         if curves.jumped:
             self.all_awake_until = curves.n + TRIAL_AFTER_JUMP
         if not curves.has_evidence:
             return curves.candidates
         leader = max(curves.candidates, key=lambda candidate: candidate.weight)
-        awake, regulars, earliest = [], [], EARLIEST
+        awake, regulars, earliest, owed = [], [], EARLIEST, 0.0
         for one in curves.candidates:
             waited, on_trial = curves.n - one.since, one.name in self.lengths
-            earliest = EARLIEST_IF_LATER if one is leader else earliest
+            if one is leader:
+                earliest, owed = EARLIEST_IF_LATER, min(SCHOOLING_SHARE * curves.n, SCHOOLING_ROWS)
             if not one.awake:
                 if curves.jumped or waited >= self.lengths.get(one.name, 0):
                     awake.append(one)
@@ -51,7 +61,7 @@ class Sleep:
                 self.useful_at[one.name] = curves.n
                 if one is leader or waited >= PATIENCE:
                     self.lengths.pop(one.name, None)
-            elif curves.n < max(earliest, self.all_awake_until):
+            elif curves.n < max(earliest, self.all_awake_until) or self.learned[one.name] < owed:
                 pass
             elif on_trial and waited >= TRIAL:
                 self.lengths[one.name] = min(2 * self.lengths[one.name], LONGEST_SLEEP)
