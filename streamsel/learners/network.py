@@ -41,6 +41,7 @@ MAX_AGE = 1_000_000
 INPUT_STEP, UPPER_STEP = 0.5, 1.4
 # Errors in a probability smaller than this are not worth a backward pass.
 NEGLIGIBLE = 0.001
+# Scales are fitted one row after each multiple of this, so as not to lengthen a review's pause.
 RESCALE_EVERY = 512
 
 # `age` counts the rows since the stream last seemed to change.
@@ -152,7 +153,7 @@ def _learn(
                 _watch_for_change(state, errors[labels[i]])
                 for k in range(len(errors) if len(out) else 0):
                     out[i, k] = errors[k]
-                if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 0:
+                if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 1:
                     _rescale(state, rows[0], layers[0], ranked)
             errors[rows[1][slot]] -= 1
             if errors[rows[1][slot]] < -NEGLIGIBLE:
