@@ -228,3 +228,8 @@ def test_what_cannot_be_read_is_named_in_one_line(write, content, name, words):
     options = "--target", "outcome", "--models", "vfi", "--batch-rows", 2000
     message = refusal("run", write(content, name), *options)
     assert all(word in message for word in words), message
+
+
+def test_round_thousands_keep_their_zeros_beside_decimal_commas(column):
+    assert column(["0,5", "1.000", "50.000", "1.210"], separator=";") == [0.5, 1000, 50_000, 1210]
+    assert column(["0.5", "1.000", "2.0"], separator=";") == [0.5, 1, 2]

@@ -30,8 +30,8 @@ class _Column:
         self.plain_dates: list[int] = []
         self.year_last: dict[int, tuple[int, int]] = {}
 
-    def sort(self, i: int, text: str) -> None:
-        if readings := spellings.readings(text):
+    def sort(self, i: int, text: str, as_written: str) -> None:
+        if readings := spellings.readings(as_written):  # `spell` takes 1.000 for 1.
             self.numbers[i] = readings
         elif spellings.is_plain_date(text):
             self.plain_dates.append(i)
@@ -131,7 +131,7 @@ class Cells:
                 text = spell(value)
                 column.values[i] = known.get(text, None if text in self.missing else text)
                 if not (nominal or text in known or text in self.missing):
-                    column.sort(i, text)
+                    column.sort(i, text, value.strip())
                     self._warn_of_units(name, text)
         # 1.234.567 may be an address or a version, so it settles nothing.
         marks = Counter(
