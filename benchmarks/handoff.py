@@ -168,6 +168,8 @@ def sleep(options) -> None:
     """What sleep saves, beside the candidate that is best over the last 8,192 rows scored."""
     models = [learners.VFI(), forest.ARFClassifier(seed=1), tree.HoeffdingTreeClassifier()]
     [letter] = datasets.load("streams", options.data, ["letter"])
+    warm = shapes(0, 600, "linear")
+    through_dicts(Selector(models), warm.rows(), warm.y)  # So that no timing includes compiling.
     for data in synthetic("clusters", 30_000), letter, shapes(0, 30_000, "linear"):
         awake, sleepy = (Selector(models, policies.Blend(sleep)) for sleep in (False, True))
         runs = [through_dicts(model, data.rows(), data.y) for model in (awake, sleepy)]
