@@ -63,6 +63,7 @@ class Study:
     def _piece(
         self, name: str, model: Any, data: datasets.Dataset, protocol: protocols.Protocol
     ) -> pd.DataFrame:
+        # A copy joins a wide table's columns, without which pandas warns at `assign`.
         digest = pd.util.hash_pandas_object(data.X.copy().assign(label=data.y)).sum()
         path = self.folder / "scores" / f"{name}, {data.name} {digest:x}, {protocol}.csv"
         if name in self.arguments.redo or not path.exists():

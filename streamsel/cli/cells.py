@@ -30,7 +30,8 @@ class _Column:
         self.plain_dates: list[int] = []
         self.year_last: dict[int, tuple[int, int]] = {}
 
-    def sort(self, i: int, text: str, as_written: str) -> None:
+    def sort(self, i: int, as_written: str) -> None:
+        text = self.values[i]
         if readings := spellings.readings(as_written):  # `spell` takes 1.000 for 1.
             self.numbers[i] = readings
         elif spellings.is_plain_date(text):
@@ -131,7 +132,7 @@ class Cells:
                 text = spell(value)
                 column.values[i] = known.get(text, None if text in self.missing else text)
                 if not (nominal or text in known or text in self.missing):
-                    column.sort(i, text, value.strip())
+                    column.sort(i, value.strip())
                     self._warn_of_units(name, text)
         # 1.234.567 may be an address or a version, so it settles nothing.
         marks = Counter(
