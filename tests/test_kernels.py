@@ -8,6 +8,7 @@ from streamsel import learners
 from streamsel.learners import kernel_ridge, network
 from streamsel.learners.forest import growing
 from streamsel.learners.scaling import measure, standardise
+from streamsel.selection import mixing, weighing
 from tests.streams import accuracy, blobs
 
 
@@ -114,3 +115,14 @@ def test_each_follows_a_reversal(make):
     X, y = blobs(12_000)
     y[10_000:] = 1 - y[10_000:]
     assert accuracy(make().predict_then_learn_many(X, y), y) > 0.85
+
+
+def test_a_worth_is_what_the_best_fit_loses_without_that_term():
+    rng = np.random.default_rng(0)
+    root, pool = rng.normal(size=(20, 6)), np.zeros(6, mixing.TERM)
+    pool["weight"], pool["stiffness"] = [0.5, 0, 0.2, 0.3, 0.1, -1], [1, 1, 1, np.inf, 1, 1]
+    curvature, worths, free = root.T @ root, np.empty(4), [0, 2, 4, 5]
+    weighing.find_worths(pool, curvature.copy(), worths)
+    hessian = curvature[np.ix_(free, free)] + weighing.WORTH_STIFFNESS * np.eye(4)
+    expected = pool["weight"][free] ** 2 / np.linalg.inv(hessian).diagonal()
+    np.testing.assert_allclose(worths, [expected[0], 0, expected[1], 0])

@@ -3,9 +3,7 @@
 import abc
 import copy
 import functools
-import operator
 import os
-import struct
 import threading
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -13,14 +11,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from river import base
 
+from streamsel.compiling import direct
 from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
+from streamsel.rows.dicts import DictReader
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
-from streamsel.rows.usual import UsualRow
 from streamsel.saving import save
-
-# Rows after which a schema gets its `UsualRow`. Sooner would slow a stream of new features.
-USUAL_AFTER = 128
 
 
 class RowCalls(Protocol):
@@ -44,6 +40,18 @@ class Bound(NamedTuple):
     predict: Any
     learn: Any
     learn_predicted: Any
+
+
+class Packed:
+    """`RowCalls` made of three kernel calls. Most users never need `learn`, so it waits."""
+
+    def __init__(self, predict: Any, learn: Any, learn_predicted: Any) -> None:
+        self.predict, self.learn_predicted = direct(predict), direct(learn_predicted)
+        self._learn = learn
+
+    @functools.cached_property
+    def learn(self) -> Any:
+        return direct(self._learn)
 
 
 class BlockModel(abc.ABC):
@@ -91,14 +99,12 @@ class _Scratch:
     ----------
     news
         What the encoder found new in the loaded row.
-    usual
-        A quicker encoder for most rows, made once the schema has lasted for some rows.
-    keys, held
-        The features and values of the loaded row if it has just been predicted; else None.
+    predicted
+        Whether the loaded row has just been predicted.
     """
 
-    def __init__(self, schema: Schema) -> None:
-        self.schema = schema
+    def __init__(self, encoder: Encoder) -> None:
+        self.schema = schema = encoder.schema
         width, n_classes = len(schema.features), len(schema.classes)
         self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
         self.out = np.empty((1, n_classes))
@@ -107,13 +113,10 @@ class _Scratch:
         self.answer: Any = self.out.reshape(-1).data
         self.label: Any = self.block.labels.data
         self.weight: Any = self.block.weights.data
-        self.pack = struct.Struct(f"{width}d").pack_into
+        self.reader = DictReader(encoder, self.values)
         self.calls: RowCalls | None = None
-        self.usual: UsualRow | None = None
-        self.loads = 0
         self.news: Sequence[tuple[Hashable, Hashable]] = ()
-        self.keys: list[Hashable] | None = None
-        self.held: list[Any] = []
+        self.predicted = False
 
 
 class Learner(BlockModel, base.Classifier):
@@ -153,7 +156,7 @@ class Learner(BlockModel, base.Classifier):
         for name, value in state.items():
             setattr(self, name, _writeable(value))
         self._lock = threading.RLock()
-        self._scratch = _Scratch(self._encoder.schema) if self._started else None
+        self._scratch = _Scratch(self._encoder) if self._started else None
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
         """Return a model with the same settings that has learned nothing."""
@@ -182,7 +185,7 @@ class Learner(BlockModel, base.Classifier):
             if not shown:
                 return {}
             (scratch.calls or self._bind(scratch)).predict()
-            scratch.keys, scratch.held = [*x], [*x.values()]
+            scratch.predicted = True
             answer = scratch.answer
             probabilities: dict[Any, Any] = shown.copy()
             for label in shown:
@@ -195,18 +198,12 @@ class Learner(BlockModel, base.Classifier):
             w = float(read_weights(w, 1)[0])
         with self._lock:
             loaded = self._scratch
-            # The very same objects, since equality would take True for 1.
-            if not (
-                loaded is not None
-                and x.__class__ is dict
-                and [*x] == loaded.keys
-                and all(map(operator.is_, x.values(), loaded.held))
-            ):
+            if not (loaded and loaded.predicted and loaded.reader.holds(x)):
                 loaded = self._load(x)
             if not w:
                 self._encoder.labels.check([y])
                 return
-            predicted = loaded.keys is not None
+            predicted = loaded.predicted
             scratch = self._label(loaded, x, y, w)
             calls = scratch.calls or self._bind(scratch)
             if calls.learn_predicted() if predicted and scratch is loaded else calls.learn():
@@ -256,36 +253,27 @@ class Learner(BlockModel, base.Classifier):
         """Bring the model up to the encoder's schema, and forget the last predicted row."""
         scratch, schema = self._scratch, self._encoder.schema
         if scratch is None or scratch.schema is not schema:
-            scratch = _Scratch(schema)
+            scratch = _Scratch(self._encoder)
             if not schema.classes:
                 return scratch
             self.reshape(schema)
             self._scratch, self._started = scratch, True
-        scratch.keys = None
+        scratch.predicted = False
         return scratch
 
     def _load(self, x: Row) -> _Scratch:
         scratch = self._scratch
         if scratch is None or scratch.schema is not self._encoder.schema:
             scratch = self._ready()
-        scratch.keys = None
-        if scratch.usual and scratch.usual.load(x):
-            scratch.news = ()
-        elif not hasattr(x, "items"):
-            raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
-        elif self.reads_values:
-            values, scratch.news = self._encoder.encode_row(x)
-            scratch.pack(scratch.values, 0, *values)
-            scratch.loads += 1
-            if scratch.loads == USUAL_AFTER:
-                scratch.usual = UsualRow(self._encoder, scratch.values)
+        scratch.predicted = False
+        scratch.news = scratch.reader.read(x, self.reads_values)
         if self.reads_originals:
             scratch.block.originals = [dict(x)]
         return scratch
 
     def _label(self, scratch: _Scratch, x: Row, y: Any, w: float) -> _Scratch:
         """Make the loaded row ready to learn. If it grows the schema, the scratch is a new one."""
-        scratch.keys = None
+        scratch.predicted = False
         try:
             label = self._encoder.labels.index.get(y)
         except TypeError:

@@ -206,7 +206,7 @@ def _answer(state: Any, fit: Any, row: Any, similar: Any, out: Any) -> None:
     slope = 3.5 + 1.3 * math.log(len(out))
     for k in range(len(out)):
         out[k] = slope * _regress(state, fit, similar, k)
-    softmax(out, len(out))
+    softmax(out)
 
 
 @lean_kernel

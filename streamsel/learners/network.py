@@ -7,13 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel, vector_loop
-from streamsel.learners.numerics import (
-    add_scaled,
-    below,
-    softmax,
-    uniform,
+from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling.lanes import (
+    bits,
+    full,
+    load,
+    lowest_bit,
+    positions,
+    prefetch,
+    store,
+    total,
+    where,
 )
+from streamsel.learners.numerics import below, softmax, uniform
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
     SCALE,
@@ -33,7 +39,7 @@ REPLAYS = 2
 # More of them before about this many rows, when that is cheap and each label matters.
 EARLY_REPLAYS, YOUTH = 6, 1024
 WINDOW = 4096
-# The second layer starts after this many rows, which keeps a young model light.
+# The second layer starts with room for more rows than this, which keeps a young model light.
 SHALLOW_ROWS = 128
 # The step size halves at three times this age: sooner is more precise, later adapts faster.
 SETTLING_AGE = 2000
@@ -49,8 +55,9 @@ STATE = np.dtype([*WINDOWED, ("age", "f8"), ("fast_loss", "f8"), ("slow_loss", "
 # A number has two inputs from `first`: its value, and "is missing". A category has one per code.
 COLUMN = np.dtype([*SCALE, ("first", "i8")], align=True)
 SIGNAL = np.dtype([("input", "u4"), ("level", "f4")])
-# Lines of the work array. The top layer is the first plus the second.
-FIRST, SECOND, TOP, BLAME = range(4)
+# Lines of the work array: the two hidden layers, and the first one's share of the error.
+FIRST, SECOND, BLAME = range(3)
+CACHE_LINE = 64
 ZERO = np.float32(0)
 
 
@@ -105,12 +112,14 @@ class Network(Windowed):
             inputs[1:] = 0
             inputs[old + moved] = weights
         middle = widen(middle, (UNITS if room > SHALLOW_ROWS else 0, 0))
-        self._layers = columns, inputs, middle, widen(outputs, (self._n_classes, 0))
+        outputs = widen(outputs, (self._n_classes, 0))
+        layers = inputs, middle, outputs
+        self._layers = columns, *(map(_aligned, layers) if len(middle) else layers)
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        # The units' outputs; the inputs, then first-layer units, that are on; and where each ends.
-        signals = np.empty(UNITS + len(self._levels) + 1, SIGNAL)
-        work = np.empty((4, UNITS), np.float32), signals, np.empty(2, np.int64)
+        # The units' outputs; the inputs that are on; and how many those are.
+        signals = np.empty(len(self._levels) + 1, SIGNAL)
+        work = np.empty((3, UNITS), np.float32), signals, np.empty(1, np.int64)
         rows = block.values, block.labels, block.weights
         spare = np.empty(self._n_classes + SCALING_ROWS)
         arguments = rows, learned, self._state, self._rows, self._layers, work, spare
@@ -119,6 +128,16 @@ class Network(Windowed):
             partial(_learn, *arguments, out[:0]),
             partial(_learn, *arguments, out),
         )
+
+
+def _aligned(weights: Any) -> Any:
+    """Lines of weights that start on a cache line are read twice as fast."""
+    if weights.ctypes.data % CACHE_LINE == 0:
+        return weights
+    room = np.empty(weights.nbytes + CACHE_LINE, np.uint8)
+    copy = np.ndarray(weights.shape, weights.dtype, room.data, -room.ctypes.data % CACHE_LINE)
+    copy[:] = weights
+    return copy
 
 
 def _count_inputs(columns: Any) -> Any:
@@ -144,6 +163,9 @@ def _learn(
         slot = state.seen % WINDOW
         keep(state, rows, slot, values[i], labels[i], weights[i])
         for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
+            next_slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
+            for j in range(0, min(rows[0].shape[1], 64), 8):
+                prefetch(rows[0][next_slot], j)
             if replay or not len(known):
                 _forward(layers, work, rows[0][slot], errors)
             else:
@@ -159,7 +181,7 @@ def _learn(
             if errors[rows[1][slot]] < -NEGLIGIBLE:
                 step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
                 _backward(state, layers, work, errors, step)
-            slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
+            slot = next_slot
     return 0
 
 
@@ -205,80 +227,82 @@ def _read(columns: Any, row: Any, signals: Any) -> int:
     return count
 
 
+@inlined
+def _check(layers: Any, units: Any) -> None:
+    """Knowing the width also lets the compiler drop the handling of short lines."""
+    _, inputs, middle, outputs = layers
+    if not inputs.shape[1] == middle.shape[1] == outputs.shape[1] == units.shape[1] == UNITS:
+        raise IndexError("the network's arrays do not fit together")
+
+
+@inlined
+def _line(weights: Any, i: int) -> Any:
+    return load(weights[np.uint64(i)], 0, UNITS, 0)
+
+
+@inlined
+def _top(first: Any, second: Any) -> Any:
+    """What the classes see: both layers, and a constant."""
+    both = where(first > 0, first, ZERO) + where(second > 0, second, ZERO)
+    return where(positions(UNITS) == 0, 1, both)
+
+
 @lean_kernel
 def _forward(layers: Any, work: Any, row: Any, out: Any) -> None:
-    """Fill `out`, list the inputs and then the first-layer units that are on, and count them."""
+    """Fill `out`, and leave in `work` what `_backward` needs."""
     columns, inputs, middle, outputs = layers
-    units, signals, counts = work
-    n_inputs = _read(columns, row, signals)
-    _accumulate(units[FIRST], inputs, signals[:n_inputs])
-    units[FIRST, 0] = 1
-    stop = n_inputs
-    for h in range(len(middle)):
-        signals[stop].input, signals[stop].level = h, units[FIRST, h]
-        stop += units[FIRST, h] > 0
-    _accumulate(units[SECOND], middle, signals[n_inputs:stop])
-    for h in range(units.shape[1]):
-        units[TOP, h] = max(units[FIRST, h], ZERO) + max(units[SECOND, h], ZERO)
-    units[TOP, 0] = 1
+    units, signals, count = work
+    _check(layers, units)
+    count[0] = _read(columns, row, signals)
+    first, second = full(UNITS, ZERO), full(UNITS, ZERO)
+    for signal in signals[: count[0]]:
+        first += signal.level * _line(inputs, signal.input)
+    first = where(positions(UNITS) == 0, 1, first)
+    store(units[FIRST], 0, first)
+    on = bits(first > 0) if len(middle) else 0
+    while on:
+        second += units[FIRST, lowest_bit(on)] * _line(middle, lowest_bit(on))
+        on &= on - 1
+    store(units[SECOND], 0, second)
+    top = _top(first, second)
     for k in range(len(out)):
-        out[k] = _dot(units[TOP], outputs[k])
-    softmax(out, len(out))
-    counts[0], counts[1] = n_inputs, stop
+        out[k] = total(top * _line(outputs, k))
+    softmax(out)
 
 
 @inlined
 def _backward(state: Any, layers: Any, work: Any, errors: Any, step: float) -> None:
     """One step, divided in each layer by the size of its input, so that no row is too loud."""
     _, inputs, middle, outputs = layers
-    units, signals, counts = work
-    top, second, blame = units[TOP], units[SECOND], units[BLAME]
-    upper = np.float32(-UPPER_STEP * step / (4 + _dot(top, top)))
-    for h in range(UNITS):
-        blame[h] = 0
+    units, signals, count = work
+    _check(layers, units)
+    first, second = _line(units, FIRST), _line(units, SECOND)
+    top, blame = _top(first, second), full(UNITS, ZERO)
+    upper = np.float32(-UPPER_STEP * step / (4 + total(top * top)))
     for k in range(len(errors)):
         if abs(errors[k]) > NEGLIGIBLE / 4:
-            error, weights = np.float32(errors[k]), outputs[k]
-            add_scaled(blame, error, weights)
-            add_scaled(weights, upper * error, top)
-    for h in range(len(second)):
-        second[h] = blame[h] * np.float32(second[h] > 0)
-        blame[h] *= np.float32(units[FIRST, h] > 0)
-    for signal in signals[counts[0] : counts[1]]:
-        weights = middle[signal.input]
-        if weights[0] == 0:
-            _start(state, weights, 1 / UNITS)
-        blame[signal.input] += _dot(second, weights)
-        add_scaled(weights, upper * signal.level, second)
+            error, weights = np.float32(errors[k]), _line(outputs, k)
+            blame += error * weights
+            store(outputs[k], 0, weights + upper * error * top)
+    store(units[BLAME], 0, where(first > 0, blame, ZERO))
+    blame = where(second > 0, blame, ZERO)
+    on = bits(first > 0) if len(middle) else 0
+    while on:
+        h = lowest_bit(on)
+        on &= on - 1
+        if middle[h, 0] == 0:
+            _start(state, middle[h], 1 / UNITS)
+        weights = _line(middle, h)
+        units[BLAME, h] += total(blame * weights)
+        store(middle[h], 0, weights + upper * units[FIRST, h] * blame)
     energy = 4.0
-    for signal in signals[: counts[0]]:
+    for signal in signals[: count[0]]:
         energy += signal.level * signal.level
-    lower = np.float32(-INPUT_STEP * step / energy)
-    for signal in signals[: counts[0]]:
+    change = -INPUT_STEP * step / energy * _line(units, BLAME)
+    for signal in signals[: count[0]]:
         if inputs[signal.input, 0] == 0:
-            _start(state, inputs[signal.input], 0.5 / counts[0] if signal.input else 0.16)
-        add_scaled(inputs[signal.input], lower * signal.level, blame)
-
-
-@vector_loop
-def _accumulate(target: Any, weights: Any, signals: Any) -> None:
-    """Sum the signals' lines of weights, four at a time so that sums stay in registers."""
-    fits = len(target) == UNITS == weights.shape[1]
-    for signal in signals:
-        fits &= 0 <= signal.input < len(weights)
-    if not fits:
-        raise IndexError("the network's arrays do not fit together")
-    for h in range(UNITS):
-        target[h] = 0
-    for i in range(0, len(signals) - 3, 4):
-        a, b, c, d = signals[i], signals[i + 1], signals[i + 2], signals[i + 3]
-        levels = a.level, b.level, c.level, d.level
-        lines = weights[a.input], weights[b.input], weights[c.input], weights[d.input]
-        for h in range(UNITS):
-            one = levels[0] * lines[0][h] + levels[1] * lines[1][h]
-            target[h] += one + levels[2] * lines[2][h] + levels[3] * lines[3][h]
-    for signal in signals[len(signals) // 4 * 4 :]:
-        add_scaled(target, signal.level, weights[signal.input])
+            _start(state, inputs[signal.input], 0.5 / count[0] if signal.input else 0.16)
+        store(inputs[signal.input], 0, _line(inputs, signal.input) + signal.level * change)
 
 
 @lean_kernel
@@ -286,13 +310,3 @@ def _start(state: Any, weights: Any, variance: float) -> None:
     """Weights are zero until first used, so that all unseen categories are alike."""
     for h in range(len(weights)):
         weights[h] = (2 * uniform(state) - 1) * math.sqrt(3 * variance)
-
-
-@vector_loop
-def _dot(one: Any, other: Any) -> Any:
-    """A length known when compiling makes this twice as fast as `numerics.dot`."""
-    total = ZERO
-    if len(one) == len(other) == UNITS:
-        for h in range(UNITS):
-            total += one[h] * other[h]
-    return total

@@ -6,12 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, vector_loop
+from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.compiling.lanes import convert, full, load, store, total, view, where
 
 # The fields that these kernels expect in a learner's record of scalars.
 PROGRESS = [("seen", "i8"), ("mean_weight", "f8"), ("random", "u8")]
 # Weights are compared with their mean over about this many rows.
 WEIGHT_MEMORY = 1024
+# Classes that are worked on at once.
+LANES = 8
+# A double is a sign, a power of two plus BIAS, and a fraction of FRACTION_BITS.
+BIAS, FRACTION_BITS = 1023, 52
+LOG_2 = math.log(2)
+ROOT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64).item()
+# From the highest power down: the series of exp(x), and of log((1 + x) / (1 - x)) / x in x^2.
+EXP_SERIES = tuple(1 / math.factorial(k) for k in range(10, -1, -1))
+LOG_SERIES = tuple(2 / k for k in range(15, 0, -2))
 
 
 def new_state(dtype: np.dtype, seed: int | None) -> Any:
@@ -22,19 +32,24 @@ def new_state(dtype: np.dtype, seed: int | None) -> Any:
 
 
 @inlined
-def uniform(state: Any) -> float:
-    """A number in [0, 1), by SplitMix64."""
+def _random_bits(state: Any) -> Any:
+    """By SplitMix64."""
     state.random += np.uint64(0x9E3779B97F4A7C15)
     bits = state.random
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+    return (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
 
 
 @inlined
-def below(state: Any, bound: int) -> int:
-    """A whole number in [0, bound)."""
-    return int(uniform(state) * bound)
+def uniform(state: Any) -> float:
+    """A number in [0, 1)."""
+    return np.int64(_random_bits(state) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def below(state: Any, bound: int) -> Any:
+    """A whole number in [0, bound), for a bound below 2^31."""
+    return np.int64(_random_bits(state) >> np.uint64(32)) * bound >> 32
 
 
 @inlined
@@ -54,21 +69,57 @@ def add_scaled(target: Any, factor: Any, source: Any) -> None:
 @vector_loop
 def dot(one: Any, other: Any) -> Any:
     """In single precision."""
-    total = np.float32(0)
+    result = np.float32(0)
     for i in range(min(len(one), len(other))):
-        total += one[i] * other[i]
-    return total
+        result += one[i] * other[i]
+    return result
 
 
 @inlined
-def softmax(scores: Any, n_classes: int) -> None:
-    """Turn the first scores into probabilities in place."""
-    highest = scores[0]
-    for k in range(1, n_classes):
+def exp(x: Any) -> Any:
+    """Of double lanes that are not above 0, to 12 digits."""
+    ordinary = x > -700
+    x, extreme = where(ordinary, x, 0), where(x <= -700, 0, x)
+    power = convert(x * (1 / LOG_2) - 0.5, np.int32)
+    rest, series = x - convert(power, np.float64) * LOG_2, full(LANES, 0.0)
+    for coefficient in EXP_SERIES:
+        series = series * rest + coefficient
+    scale = view((convert(power, np.int64) + BIAS) << FRACTION_BITS, np.float64)
+    return where(ordinary, series * scale, extreme)
+
+
+@inlined
+def log(x: Any) -> Any:
+    """Of double lanes that are positive and finite, to 12 digits; NaN for the others."""
+    power = (view(x, np.int64) - ROOT_HALF_BITS) >> FRACTION_BITS
+    near_one = view(view(x, np.int64) - (power << FRACTION_BITS), np.float64)
+    ratio, series = (near_one - 1) / (near_one + 1), full(LANES, 0.0)
+    for coefficient in LOG_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    result = ratio * series + convert(convert(power, np.int32), np.float64) * LOG_2
+    return where((x > 0) & (x < math.inf), result, math.nan)
+
+
+@inlined
+def softmax(scores: Any) -> None:
+    """Turn scores into probabilities in place."""
+    if len(scores) == 2:  # The commonest case needs only one exponential.
+        ahead = int(scores[1] > scores[0])
+        odds = math.exp(scores[1 - ahead] - scores[ahead])
+        scores[ahead], scores[1 - ahead] = 1 / (1 + odds), odds / (1 + odds)
+    else:
+        _softmax_in_lanes(scores)
+
+
+@lean_kernel
+def _softmax_in_lanes(scores: Any) -> None:
+    highest, sums = scores[0], full(LANES, 0.0)
+    for k in range(1, len(scores)):
         highest = max(highest, scores[k])
-    total = 0.0
-    for k in range(n_classes):
-        scores[k] = math.exp(scores[k] - highest)
-        total += scores[k]
-    for k in range(n_classes):
-        scores[k] *= 1 / total
+    for k in range(0, len(scores), LANES):
+        odds = exp(convert(load(scores, k, LANES, -math.inf) - highest, np.float64))
+        store(scores, k, convert(odds, scores))
+        sums += odds
+    factor = 1 / total(sums)
+    for k in range(0, len(scores), LANES):
+        store(scores, k, load(scores, k, LANES, 0) * factor)

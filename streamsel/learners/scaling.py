@@ -19,10 +19,10 @@ REACH = 3.0
 
 
 @inlined
-def standardise(value: float, centre: float, gain: float) -> float:
+def standardise(value: float, centre: float, gain: float) -> Any:
     """About the z-score near the centre, flattening to +-3."""
     score = min(max((value - centre) * gain, -FARTHEST), FARTHEST)
-    return score / math.sqrt(1 + 0.5 * abs(score) + 0.1 * score * score)
+    return np.float32(score) / np.sqrt(np.float32(1 + 0.5 * abs(score) + 0.1 * score * score))
 
 
 @lean_kernel

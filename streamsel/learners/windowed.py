@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import direct, inlined
-from streamsel.learners.base import Bound, Learner, RowCalls
+from streamsel.compiling import inlined
+from streamsel.learners.base import Learner, Packed, RowCalls
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
 from streamsel.rows import Block, Floats, Schema, widen
 
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.
 WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
-# Room grows in small steps, which keeps a young model light, and then doubles, which copies less.
-FIRST_ROOM, ROOM_STEP, DOUBLING_FROM = 32, 24, 128
+# Small first rooms keep a young model light, and few of them keep it quick. Then room doubles.
+ROOMS = 52, 104, 160, 256
 
 
 class Windowed(Learner):
@@ -28,7 +28,7 @@ class Windowed(Learner):
 
     def _start(self, dtype: np.dtype, window: int, seed: int | None = None) -> None:
         self._state = new_state(dtype, seed)
-        self._state["window"], self._state["room"] = window, FIRST_ROOM
+        self._state["window"], self._state["room"] = window, ROOMS[0]
         self._rows: Any = np.zeros((0, 0)), np.zeros(0, np.uint16), np.zeros(0, np.float32)
 
     @abc.abstractmethod
@@ -52,15 +52,11 @@ class Windowed(Learner):
             done = len(block) - left
             block, out = block.slice(done, len(block)), out[done:]
             room = self._state["room"].item()
-            self._state["room"] += ROOM_STEP if room < DOUBLING_FROM else room
+            self._state["room"] = next((size for size in ROOMS if size > room), 2 * room)
             self._make_room()
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
-        predict, learn, after = self._calls(block, out, out[:0])
-        learn_directly = direct(learn)
-        return Bound(
-            direct(predict), learn_directly, learn_directly if after is learn else direct(after)
-        )
+        return Packed(*self._calls(block, out, out[:0]))
 
     def kept_rows(self) -> Floats:
         """The encoded rows in the window, in no particular order."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.rows.block import Block, Floats, Integers, Row, Schema
+from streamsel.rows.block import Block, Floats, Integers, Schema
 from streamsel.rows.labels import Labels
 from streamsel.rows.table import Categories, Table, as_column, factorize
 from streamsel.rows.values import LARGEST, read_value
@@ -53,42 +53,24 @@ class Encoder:
         self.codes: dict[Hashable, dict[Hashable, int]] = {}
         self.schema = Schema((), np.zeros(0, np.int64), tuple(self.labels.index))
 
-    def encode_row(self, x: Row) -> tuple[list[float], list[tuple[Hashable, Hashable]]]:
-        """Return a row's values, and its (feature, category or None) pairs that are new."""
-        values = [math.nan] * len(self.schema.features)
-        news: list[tuple[Hashable, Hashable]] = []
-        number_columns, category_columns = self.number_columns, self.category_columns
-        codes, nominal, lowest, highest = self.codes, self.nominal, -LARGEST, LARGEST
-        for feature, value in x.items():
-            kind = type(value)
-            try:  # The usual values skip `read_value`, which would return them unchanged.
-                if (kind is str or kind is bool) and feature in codes:
-                    values[category_columns[feature]] = codes[feature][value]
-                    continue
-                if kind is float or kind is int or kind is np.float64:
-                    if nominal and feature in nominal:
-                        values[category_columns[feature]] = codes[feature][value]
-                        continue
-                    if lowest <= value <= highest:
-                        values[number_columns[feature]] = value
-                        continue
-            except KeyError:
-                pass
-            number, category = read_value(feature, value, feature in self.nominal)
-            if category is not None:
-                known = codes.get(feature, {})
-                if feature in codes:
-                    values[self.category_columns[feature]] = _code(known, category)
-                if category not in known and len(known) < OWN_CODES:
-                    news.append((feature, category))
-            elif feature in number_columns:
-                values[number_columns[feature]] = number
-            elif number == number:
-                news.append((feature, None))
-        return values, news
+    def encode_value(
+        self, feature: Hashable, value: Any, row: Any, news: list[tuple[Hashable, Hashable]]
+    ) -> None:
+        """Write a value into its column of `row`. Add (feature, category or None) if it is new."""
+        number, category = read_value(feature, value, feature in self.nominal)
+        if category is not None:
+            known = self.codes.get(feature, {})
+            if feature in self.codes:
+                row[self.category_columns[feature]] = _code(known, category)
+            if category not in known and len(known) < OWN_CODES:
+                news.append((feature, category))
+        elif feature in self.number_columns:
+            row[self.number_columns[feature]] = number
+        elif number == number:
+            news.append((feature, None))
 
     def register(self, news: Sequence[tuple[Hashable, Hashable]], label: Any) -> None:
-        """Learn what `encode_row` found new, and the label; or raise and change nothing."""
+        """Learn what `encode_value` found new, and the label; or raise and change nothing."""
         labels = self.labels.check([label])
         parts = [(f, c is not None) for f, c in news if c is None or f not in self.codes]
         self._check_width(parts)

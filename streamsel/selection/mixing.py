@@ -17,7 +17,9 @@ from typing import Any
 import numpy as np
 
 from streamsel.compiling import inlined, lean_kernel
-from streamsel.learners.numerics import PROGRESS, count_row, softmax
+from streamsel.compiling.lanes import load, store
+from streamsel.learners import numerics
+from streamsel.learners.numerics import LANES, PROGRESS, count_row, softmax
 
 # Lines of the context. UNKNOWN is IMPOSSIBLE for a class that came unannounced, until it is seen.
 LOG_SHARE, FIRST_CLASS, LAST_LABEL, LAST_FEW, LAST_MANY, UNKNOWN = range(6)
@@ -34,6 +36,8 @@ CURVATURE = 0.7
 PRIOR_ROWS = 40
 # In squared standard errors. More spares a calibrated candidate, and corrects others later.
 DOUBT = 2.0
+# From this many rows on, the minima move slowly, and are followed once in so many rows.
+STEADY_FROM, CALIBRATE_EVERY, POOL_EVERY = 256, 8, 4
 
 STATE = np.dtype([*PROGRESS, ("rows", "f8"), ("n_classes_seen", "i8")], align=True)
 # The approximate loss is w' curvature w / 2 - pull' w + stiffness (w - prior)^2 / 2. A term whose
@@ -48,10 +52,10 @@ CLASS = np.dtype(
 
 
 @lean_kernel
-def predict(answers: Any, out: Any, sheet: Any, terms: Any, classes: Any) -> int:
+def predict(answers: Any, out: Any, sheet: Any, terms: Any, classes: Any, n_awake: int) -> bool:
     """Pool `answers`, shape (candidates, rows, classes).
 
-    The sheet is left at the last row. Returns the number of candidates that answered that one.
+    The sheet is left at the last row. Returns whether fewer than `n_awake` answered that one.
     """
     n_present = 0
     for i in range(len(out)):
@@ -59,7 +63,7 @@ def predict(answers: Any, out: Any, sheet: Any, terms: Any, classes: Any) -> int
         n_present = _score(sheet, terms)
         for c in range(out.shape[1]):
             out[i, c] = sheet[-1, c]
-    return n_present
+    return n_present < n_awake
 
 
 @lean_kernel
@@ -99,8 +103,8 @@ def _fill(sheet: Any, answers: Any, i: int, classes: Any) -> None:
     for k in range(context):
         sheet[k, 0] = answers[k, i, 0]
         if not math.isnan(sheet[k, 0]):
-            for c in range(len(classes)):
-                sheet[k, c] = math.log(answers[k, i, c] + SOFTENING)
+            for c in range(0, len(classes), LANES):
+                store(sheet[k], c, numerics.log(load(answers[k, i], c, LANES, 0) + SOFTENING))
     for c in range(len(classes)):
         sheet[context + LOG_SHARE, c] = classes[c].log_share
         sheet[context + FIRST_CLASS, c] = c == 0
@@ -122,7 +126,7 @@ def _score(sheet: Any, terms: Any) -> int:
         _combine(sheet, terms[k, :N_CALIBRATOR_TERMS], scores)
         for c in range(len(scores)):
             shares[c] = scores[c] + sheet[n + UNKNOWN, c]
-        softmax(shares, len(shares))
+        softmax(shares)
         n_present += 1
         voiced |= terms[n, k].prior > 0
     _combine(sheet, terms[n], pooled)
@@ -133,7 +137,7 @@ def _score(sheet: Any, terms: Any) -> int:
                     pooled[c] += sheet[n + N_CONTEXT + k, c] / n_present
     for c in range(len(pooled)):
         pooled[c] += sheet[n + UNKNOWN, c]
-    softmax(pooled, len(pooled))
+    softmax(pooled)
     return n_present
 
 
@@ -160,7 +164,11 @@ def _update_fits(
         if not math.isnan(shares[0]):
             fit = terms[k, : N_CALIBRATOR_TERMS if k < n else terms.shape[1]]
             _add_row(sheet, fit, curvature[k], shares, label, weight, fade)
-            _descend(sheet, fit, curvature[k], PRIOR_ROWS / state.rows if k < n else 0.0)
+            if (
+                state.seen < STEADY_FROM
+                or state.seen % (CALIBRATE_EVERY if k < n else POOL_EVERY) == 0
+            ):
+                _descend(sheet, fit, curvature[k], PRIOR_ROWS / state.rows if k < n else 0.0)
 
 
 @inlined

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamsel.learners.numerics import new_state
 from streamsel.rows import Floats
-from streamsel.selection import mixing
+from streamsel.selection import mixing, weighing
 
 # How hard a weight is held to its prior: higher needs more evidence to move it.
 POOL_STIFFNESS = 14.0
@@ -83,49 +83,24 @@ class Pool:
             sheet[self.n_candidates + mixing.UNKNOWN] = mixing.IMPOSSIBLE
         sheet[:, : served.shape[1]] = served
 
-    def shares(self) -> list[float]:
+    def shares(self) -> Floats:
         """Each candidate's share of the answer."""
-        pool = self.terms[-1, : self.n_candidates]
-        weights = pool["weight"].tolist() if pool["weight"].any() else pool["prior"].tolist()
-        total = sum(weights)
-        return [weight / total if total else 0.0 for weight in weights]
+        shares = np.empty(self.n_candidates)
+        weighing.find_shares(self.terms[-1], shares)
+        return shares
 
     def worths(self, rows_awake: list[int]) -> list[float]:
         """The rise in log loss per row if a candidate left and the other weights made up for it."""
-        pool = self.terms[-1]
-        free = np.flatnonzero((pool["stiffness"] < math.inf) & (pool["weight"] != 0))
-        worths = np.zeros(len(pool))
-        # A weak prior, or its pull toward an even mix would count as worth.
-        hessian = self.curvature[-1][free[:, None], free] + 1e-3 * np.eye(len(free))
-        worths[free] = pool["weight"][free] ** 2 / np.linalg.inv(hessian).diagonal()
+        worths = np.empty(self.n_candidates)
+        weighing.find_worths(self.terms[-1], self.curvature[-1].copy(), worths)
         remembered = self.state["rows"].item()
         rows = [max(min(awake, remembered), 1) for awake in rows_awake]
         return [worth / (2 * count) for worth, count in zip(worths.tolist(), rows)]
 
     def set_priors(self, priors: list[float]) -> None:
         """Set the prior weights, which sum to 1. A candidate with none loses its weight."""
-        pool = self.terms[-1, : self.n_candidates]
-        before, voiced = pool["prior"].tolist(), np.array(priors) > 0
         stiffness = self.stiffness * (1 + YOUTH / (self.state["seen"].item() + 1))
-        pool["stiffness"] = np.where(voiced, stiffness, math.inf)
-        if priors == before:
-            return
-        shares = np.array(self.shares())
-        for k, (old, new) in enumerate(zip(before, priors)):
-            if new and not old:
-                self._join(k, shares)
-        moved = np.maximum(pool["weight"] + np.subtract(priors, before), 0)
         # With little evidence, or a new cast, descent would take some rows to reach the priors.
-        if self.state["rows"][0] < mixing.SHORTEST_MEMORY or self.stiffness == math.inf:
-            pool["weight"] = moved
-        if (kept := pool["weight"] @ voiced) < (total := pool["weight"].sum()):
-            pool["weight"] += (total - kept) * np.array(priors)
-        pool["weight"] *= voiced
-        pool["prior"] = priors
-
-    def _join(self, k: int, shares: Floats) -> None:
-        """Give a newcomer the past of the pool's average member, so that only new rows count."""
-        n, pool, curvature = self.n_candidates, self.terms[-1], self.curvature[-1]
-        pool["pull"][k] = shares @ pool["pull"][:n]
-        curvature[k] = shares @ curvature[:n]
-        curvature[:, k] = curvature[:, :n] @ shares
+        at_once = self.state["rows"].item() < mixing.SHORTEST_MEMORY or stiffness == math.inf
+        fit = self.terms[-1], self.curvature[-1]
+        weighing.set_priors(*fit, np.array(priors), self.shares(), stiffness, at_once)

@@ -57,7 +57,7 @@ class Reviewer:
         self.due = int(min(regular, asked))
         self.scoreboard.score(n, schema.classes)
         source = self.leader
-        self.weights = dict(zip(self.weights, self.pool.shares()))
+        self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
         troubled = any(one.failed or one.failures for one in self.candidates)
         if self.scoreboard.jumped or troubled or self.leader != source:
             self.alert_until = max(self.alert_until, n + CALM_ROWS)
@@ -70,7 +70,7 @@ class Reviewer:
         progress = self._progress(n)
         decision = self.policy.review(progress)
         self._apply(self._check(decision), n, schema)
-        self.weights = dict(zip(self.weights, self.pool.shares()))
+        self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
         if self.leader != source or any(one.since == n for one in self.candidates):
             self.alert_until = max(self.alert_until, n + CALM_ROWS)
         if n and self.leader != source:
@@ -81,17 +81,17 @@ class Reviewer:
 
     def _progress(self, n: int) -> Progress:
         recent, names = self.scoreboard.recent(), [*self.weights, "selector"]
-        shares = list(self.weights.values())
+        shares, curves = list(self.weights.values()), self.scoreboard.curves()
         worths = self.pool.worths([n - one.since for one in self.candidates])
         standings = []
         for k, one in enumerate(self.candidates):
             behind = dict(zip(names, recent[k]))
-            own, curve = behind.pop(one.name), self.scoreboard.curve(k)
+            own = behind.pop(one.name)
             # One that is back from the bench counts as awake, so that it gets its trial.
             awake = one.awake or (one.failures > 0 and n >= one.benched_until)
             since = one.since if awake == one.awake else n
             standings.append(
-                Standing(one.name, awake, since, shares[k], curve, own, behind, worths[k])
+                Standing(one.name, awake, since, shares[k], curves[k], own, behind, worths[k])
             )
         board = self.scoreboard
         evidence = self.pool.n_classes_seen > 1

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from streamsel.policies import Estimate, Point
 from streamsel.rows import Floats, widen
 from streamsel.selection import tallies
 from streamsel.selection.river_metric import RiverMetric
+from streamsel.selection.tallies import estimate
 
 # Rows between reviews on a long stream. Fewer react sooner, and cost more time.
 REVIEW_EVERY = 256
@@ -19,6 +21,8 @@ RECENT_ROWS = 1024
 # above 0 (Page's CUSUM). At JUMP, the loss has jumped. Lower finds smaller changes, and false ones.
 SLACK, JUMP = 1.0, 3.0
 COMPILED = {"log_loss": tallies.LOG_LOSS, "accuracy": tallies.ACCURACY, "roc_auc": tallies.AUC}
+# As `_make`, which takes three times as long.
+_as_estimate, _as_point = partial(tuple.__new__, Estimate), partial(tuple.__new__, Point)
 
 
 class Scoreboard:
@@ -30,8 +34,6 @@ class Scoreboard:
         The last rows' probabilities, shape (models, classes, rows), and their outcomes.
     closed
         The curves: for 2, 4, 8, ... examples, (value, stderr) by model and metric; NaN in gaps.
-    points
-        Each model's curve under the policy's metric, as losses.
     """
 
     def __init__(self, n_models: int, metric: str | RiverMetric) -> None:
@@ -41,13 +43,16 @@ class Scoreboard:
         self.sign = -1 if bigger_is_better else 1
         self.log = np.zeros((n_models, 0, 0), np.float32), np.zeros(0, tallies.OUTCOME)
         self.closed: list[Floats] = []
-        self.points: list[list[tuple[int, float, float]]] = [[] for _ in range(n_models)]
         self.jumped = False
         self._scored = 1  # The first row is predicted from nothing, and not scored.
         self._sums = np.zeros((n_models, tallies.AUC), tallies.SUMS)
         self._pairs = np.zeros((n_models, n_models), tallies.SUMS)
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
         self._excess = 0.0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state.pop("points", None)  # Some files of format 1 hold the curves twice.
+        vars(self).update(state)
 
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
@@ -64,7 +69,7 @@ class Scoreboard:
             return
         span = 1 << ((n - 1).bit_length() - 1)
         fade = math.exp(-(n - start) / min(max(n / 4, 16), RECENT_ROWS))
-        self._pairs.view(np.float64).reshape(-1, 4)[:] *= fade, fade * fade, fade, fade
+        tallies.fade(self._pairs, fade)
         before = self._sums[-1, tallies.LOG_LOSS].item()
         pairs = self._pairs[:0] if self.custom else self._pairs
         tallies.tally(self.log, span, start, n, self._sums, pairs, COMPILED.get(self.metric, 0))
@@ -80,21 +85,23 @@ class Scoreboard:
 
     def recent(self) -> list[list[Estimate]]:
         """Entry [j][k] is model j's recent loss minus model k's, and [j][j] its own."""
-        sums = self._pairs.tolist()
-        table = [[Estimate()] * len(sums) for _ in sums]
-        for j, line in enumerate(sums):
-            for k in range(j + 1):
-                if line[k][0]:
-                    value, stderr = _estimate(*line[k])
-                    table[k][j], table[j][k] = Estimate(-value, stderr), Estimate(value, stderr)
-        return table
+        table = np.empty((*self._pairs.shape, 2))
+        tallies.compare(self._pairs, table)
+        return [[*map(_as_estimate, line)] for line in table.tolist()]
 
-    def curve(self, model: int) -> list[Point]:
-        return list(map(Point._make, self.points[model]))
+    def curves(self) -> list[list[Point]]:
+        """Each model's curve under the policy's metric, as losses."""
+        curves: list[list[Point]] = [[] for _ in self._sums]
+        metric = self._metrics().index(self.metric)
+        for k, scores in enumerate(self.closed):
+            for curve, (value, stderr) in zip(curves, scores[:, metric].tolist()):
+                if value == value:
+                    curve.append(_as_point((2 << k, self.sign * value, stderr)))
+        return curves
 
     def records(self) -> Iterator[tuple[int, int, str, float, float]]:
         """The curves, as (model, n, metric, value, stderr)."""
-        for model in range(len(self.points)):
+        for model in range(len(self._sums)):
             for k, scores in enumerate(self.closed):
                 for metric, (value, stderr) in zip(self._metrics(), scores[model].tolist()):
                     if not math.isnan(value):
@@ -107,7 +114,7 @@ class Scoreboard:
         self.jumped = False
         if n_rows < REVIEW_EVERY // 2:
             return
-        loss, stderr = _estimate(*(b - a for a, b in zip(before, after)))
+        loss, stderr = estimate(*(b - a for a, b in zip(before, after)))
         change = loss - self._usual_loss if self._n_levels else 0.0
         deviation = max(math.sqrt(self._loss_variance), stderr)
         if self._n_levels >= 4:
@@ -119,32 +126,22 @@ class Scoreboard:
         self._loss_variance += rate * (change * change - self._loss_variance)
         if self.jumped:
             self._excess = 0.0
-            self._pairs.view(np.float64).reshape(-1, 4)[:] *= 0.25, 0.0625, 0.25, 0.25
+            tallies.fade(self._pairs, 0.25)
 
     def _close_point(self, n: int) -> None:
-        closed = np.full((len(self.points), len(self._metrics()), 2), math.nan)
+        closed = np.full((len(self._sums), len(self._metrics()), 2), math.nan)
         for model, sums in enumerate(self._sums.tolist()):
             if not sums[tallies.LOG_LOSS][0]:
                 continue
             scores = {
-                "log_loss": _estimate(*sums[tallies.LOG_LOSS]),
-                "accuracy": _estimate(*sums[tallies.ACCURACY]),
+                "log_loss": estimate(*sums[tallies.LOG_LOSS]),
+                "accuracy": estimate(*sums[tallies.ACCURACY]),
             }
-            if aucs := [_estimate(*one) for one in sums[tallies.AUC :] if one[0]]:
+            if aucs := [estimate(*one) for one in sums[tallies.AUC :] if one[0]]:
                 stderr = math.hypot(*(auc[1] for auc in aucs)) / max(len(aucs) - 1, 1)
                 scores["roc_auc"] = sum(auc[0] for auc in aucs) / len(aucs), stderr
             if self.custom:
                 scores[self.metric] = self.custom.close_point(model)
             closed[model] = [scores.get(name, (math.nan, math.nan)) for name in self._metrics()]
-            if self.metric in scores:
-                value, stderr = scores[self.metric]
-                self.points[model].append((n, self.sign * value, stderr))
         self.closed.append(closed)
         self._sums[:] = 0
-
-
-def _estimate(weight: float, weight2: float, total: float, total2: float) -> tuple[float, float]:
-    """A weighted mean and its standard error. A few equal values do not make that zero."""
-    mean, rows = total / weight, weight * weight / weight2
-    variance = max(total2 / weight - mean * mean, 0.0) + 0.25 / rows
-    return mean, math.sqrt(variance / rows)

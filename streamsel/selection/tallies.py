@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel, vector_loop
+from streamsel.compiling import inlined, kernel, lean_kernel, vector_loop
 
 # A probability below this costs no more log loss, so that one row cannot swamp a point.
 FLOOR = 1e-3
@@ -49,7 +49,7 @@ def tally(log: Any, span: int, start: int, stop: int, sums: Any, pairs: Any, met
                 _add(pairs[j, k], weight, losses[j] - (losses[k] if k < j else 0.0))
 
 
-@lean_kernel
+@inlined
 def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
     """For each class, the weights of the logged rows of other classes to compare it with.
 
@@ -84,7 +84,7 @@ def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
     return min(float(below / total) / 2, 1.0) if total else math.nan
 
 
-@lean_kernel
+@inlined
 def _likeliest(probabilities: Any, slot: int) -> int:
     best = 0
     for c in range(1, len(probabilities)):
@@ -92,10 +92,39 @@ def _likeliest(probabilities: Any, slot: int) -> int:
     return best
 
 
-@lean_kernel
+@inlined
 def _add(sums: Any, weight: float, value: float) -> None:
     if not math.isnan(value):
         sums.weight += weight
         sums.weight2 += weight * weight
         sums.total += weight * value
         sums.total2 += weight * value * value
+
+
+@lean_kernel
+def fade(pairs: Any, factor: float) -> None:
+    """Multiply the weights of all rows so far."""
+    for j in range(len(pairs)):
+        for sums in pairs[j]:
+            sums.weight, sums.weight2 = factor * sums.weight, factor * factor * sums.weight2
+            sums.total, sums.total2 = factor * sums.total, factor * sums.total2
+
+
+@lean_kernel
+def compare(pairs: Any, table: Any) -> None:
+    """Fill `table[j, k]` with the estimate of model j's loss minus model k's, or of its own."""
+    for j in range(len(pairs)):
+        for k in range(j + 1):
+            sums, value, stderr = pairs[j, k], 0.0, math.inf
+            if sums.weight:
+                value, stderr = estimate(sums.weight, sums.weight2, sums.total, sums.total2)
+            table[k, j, 0], table[k, j, 1] = -value, stderr
+            table[j, k, 0], table[j, k, 1] = value, stderr
+
+
+@inlined
+def estimate(weight: float, weight2: float, total: float, total2: float) -> tuple[float, float]:
+    """A weighted mean and its standard error. A few equal values do not make that zero."""
+    mean, rows = total / weight, weight * weight / weight2
+    variance = max(total2 / weight - mean * mean, 0.0) + 0.25 / rows
+    return mean, math.sqrt(variance / rows)

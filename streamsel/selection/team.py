@@ -53,7 +53,7 @@ class Team:
                 raise _all_failed(errors) from next(iter(errors.values()))
         for one, error in errors.items():
             one.warn(error)
-        mixing.predict(answers, out, sheet, self.pool.terms, self.pool.classes)
+        mixing.predict(answers, out, sheet, self.pool.terms, self.pool.classes, 0)
 
     def learn_block(self, block: Block, out: Floats) -> None:
         start = 0

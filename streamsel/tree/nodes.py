@@ -39,8 +39,10 @@ PRIOR_WEIGHT = 0.5
 def find_leaf(nodes: Records, row: Floats) -> int:
     """The node of the leaf that this row reaches."""
     at = 0
-    while nodes[at]["left"]:
+    for _ in range(len(nodes)):
         node = nodes[at]
+        if not node["left"]:
+            return at
         value = row[node["column"]]
         if np.isnan(value):
             at = node["if_missing"]
@@ -48,7 +50,7 @@ def find_leaf(nodes: Records, row: Floats) -> int:
             at = node["left"] + (value != node["threshold"])
         else:
             at = node["left"] + (value > node["threshold"])
-    return at
+    raise IndexError("a tree's nodes form a loop")
 
 
 @lean_kernel

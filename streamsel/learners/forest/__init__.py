@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.learners.forest import growing, streaming
+from streamsel.learners.forest import cuts, growing, streaming
 from streamsel.learners.windowed import Windowed
 from streamsel.rows import Block, Floats, widen
 
@@ -88,18 +88,16 @@ class Forest(Windowed):
         self._n_planted = n_trees
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        nodes, _, shares, _ = self._trees
-        cursors = np.empty(self._n_planted, growing.CURSOR)
+        forest = np.empty(self._n_planted, growing.CURSOR), *self._trees
         work = (
             np.empty(2 * len(self._rows[1]) + 2, np.uint16),
             np.empty(growing.MAX_WAITING, growing.TASK),
-            np.empty(growing.SAMPLE, growing.SAMPLED),
-            np.empty((3, self._n_classes)),
+            cuts.new_work(self._n_classes),
         )
         rows, window = (block.values, block.labels, block.weights), (*self._rows, self._levels)
-        arguments = rows, learned, self._state, window, (cursors, *self._trees), work
+        arguments = rows, learned, self._state, window, forest, work
         return (
-            partial(streaming.predict, block.values, out, cursors, nodes, shares),
+            partial(streaming.predict, block.values, out, forest),
             partial(streaming.learn, *arguments, False),
             partial(streaming.learn, *arguments, True),
         )

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from streamsel.compiling import inlined, lean_kernel
-from streamsel.learners.forest.growing import N_LEAVES, ROOT, grow, inside, rescale, settle
-from streamsel.learners.numerics import add_scaled
+from streamsel.compiling.lanes import convert, full, load, positions, prefetch, store, where
+from streamsel.learners.forest.growing import N_LEAVES, ROOT, TRACE, grow, inside, settle
+from streamsel.learners.numerics import LANES
 from streamsel.learners.windowed import keep
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
@@ -22,10 +23,10 @@ YOUTH = 1024
 
 
 @lean_kernel
-def predict(values: Any, out: Any, cursors: Any, nodes: Any, shares: Any) -> None:
+def predict(values: Any, out: Any, forest: Any) -> None:
     for i in range(len(values)):
-        _descend(values[i], cursors, nodes)
-        _vote(cursors, shares, out[i])
+        _descend(values[i], forest)
+        _vote(forest, out[i])
 
 
 @lean_kernel
@@ -40,20 +41,25 @@ def learn(
         if state.seen == state.room:
             return len(values) - i
         if not descended:
-            _descend(values[i], cursors, nodes)
+            _descend(values[i], forest)
         if len(out):
-            _vote(cursors, shares, out[i])
+            _vote(forest, out[i])
         slot = state.seen & (state.window - 1)
         keep(state, window[:3], slot, values[i], labels[i], weights[i])
         due = _next_regrowth(state, len(cursors)) if state.seen >= state.next_regrowth else -1
+        n_growing = 0
         for t in range(len(cursors)):
+            tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
+            wrong = _absorb(state, tree, slot, labels[i], window[2][slot], n_classes)
+            cursors[n_growing].queued = t
+            n_growing += wrong | (t == due) | (nodes[t, 0].child[N_LEAVES] == 0)
+        for k in range(n_growing):
+            t = cursors[k].queued
             tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
             if t == due or not nodes[t, 0].child[N_LEAVES]:
                 n_rows = _uproot(state, window, tree, work[0], n_classes)
-            elif _absorb(state, tree, slot, labels[i], window[2][slot], n_classes):
-                n_rows = _gather(state, tree, work[0])
             else:
-                continue
+                n_rows = _gather(state, window[0], tree, work[0])
             grow(state, window, tree, work, n_rows, n_classes)
     return 0
 
@@ -68,8 +74,9 @@ def _next_regrowth(state: Any, n_trees: int) -> int:
 
 
 @inlined
-def _descend(row: Any, cursors: Any, nodes: Any) -> None:
+def _descend(row: Any, forest: Any) -> None:
     """Leave each tree at the row's leaf. Walking them in step hides the wait for memory."""
+    cursors, nodes, leaves, shares, _ = forest
     for t in range(len(cursors)):
         cursors[t].at, cursors[t].parent, cursors[t].side = nodes[t, 0].child[ROOT], 0, ROOT
     for _ in range(nodes.shape[1] + 1):
@@ -80,48 +87,56 @@ def _descend(row: Any, cursors: Any, nodes: Any) -> None:
                 node = nodes[t, cursor.at]
                 side = inside(node, row[np.uint64(node.column)])
                 cursor.parent, cursor.side, cursor.at = cursor.at, side, node.child[side]
+                prefetch(nodes[t], cursor.at)
                 moving = True
         if not moving:
+            for t in range(len(cursors)):
+                prefetch(leaves[t], ~cursors[t].at)
+                prefetch(shares[t, np.uint64(~cursors[t].at)], shares.shape[2] - 1)
             return
     raise IndexError("a tree's nodes form a loop")
 
 
 @inlined
-def _vote(cursors: Any, shares: Any, out: Any) -> None:
+def _vote(forest: Any, out: Any) -> None:
+    cursors, _, _, shares, _ = forest
+    whole = 0.0
+    for k in range(0, len(out), LANES):
+        votes = full(LANES, TRACE)
+        for t in range(len(cursors)):
+            votes += load(shares[t, np.uint64(~cursors[t].at), : len(out)], k, LANES, 0)
+        store(out, k, convert(votes, out))
     for k in range(len(out)):
-        out[k] = 1e-12
-    for t in range(len(cursors)):
-        add_scaled(out, 1.0, shares[t, ~cursors[t].at])
-    total = 0.0
+        whole += out[k]
     for k in range(len(out)):
-        total += out[k]
-    for k in range(len(out)):
-        out[k] *= 1 / total
+        out[k] *= 1 / whole
 
 
 @inlined
 def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_classes: int) -> bool:
     """Add the row to its leaf, and return whether the leaf was wrong enough to be split."""
     cursor, _, leaves, shares, gaps = tree
-    leaf, share = leaves[~cursor.at], shares[~cursor.at]
+    leaf, share = leaves[np.uint64(~cursor.at)], shares[np.uint64(~cursor.at), :n_classes]
     gap = state.seen - leaf.newest
-    gaps[slot] = gap if leaf.newest and gap < state.window else 0
+    gaps[slot] = gap * ((leaf.newest != 0) & (gap < state.window))
     wrong = share[label] < WRONG
     memory = MEMORY * state.window
     leaf.mass = leaf.mass * memory / (memory + gap) + weight
     leaf.newest = state.seen
     step = weight / leaf.mass
-    rescale(share, n_classes, 1 - step)
-    share[label] += step
+    for k in range(0, len(share), LANES):
+        added = where(positions(LANES) == label - k, step, full(LANES, TRACE))
+        store(share, k, load(share, k, LANES, 0) * (1 - step) + added)
     return wrong
 
 
 @inlined
-def _gather(state: Any, tree: Any, order: Any) -> int:
+def _gather(state: Any, values: Any, tree: Any, order: Any) -> int:
     """List the slots of the leaf's newest rows that are still in the window."""
     gaps, age, count = tree[4], 0, 0
     while count < LEAF_ROWS and age < state.window:
         order[count] = (state.seen - 1 - age) & (state.window - 1)
+        prefetch(values[order[count]], 0)
         gap = gaps[order[count]]
         age += gap if gap else state.window
         count += 1
@@ -139,5 +154,5 @@ def _uproot(state: Any, window: Any, tree: Any, order: Any, n_classes: int) -> i
     nodes[0].child[ROOT], nodes[0].child[N_LEAVES] = ~0, 1
     for k in range(n_classes):
         shares[0, k] = 1 / n_classes
-    settle(window, tree, 0, order, 0, n_rows, n_classes)
+    settle(window, tree, 0, 0, order[:n_rows], n_classes)
     return n_rows

@@ -6,13 +6,14 @@ mixes its own probabilities with the trunk's, so splits that were no use cost al
 """
 
 import math
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamsel.compiling import lean_kernel, vector_loop
-from streamsel.learners.numerics import softmax
+from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling.lanes import load, positions, sqrt, store, where
+from streamsel.learners.numerics import LANES, softmax
 from streamsel.rows import Floats, Integers
 from streamsel.tree.cells import LEVELS, NO_CELL, find_cells
 from streamsel.tree.nodes import (
@@ -151,19 +152,15 @@ def _walk(
 @lean_kernel
 def _predict(model: Model, found: Integers, inputs: Model, out: Model) -> None:
     """Fill `out` with probabilities."""
-    for k in range(len(out)):
-        out[k] = model[NO_CELL, SLOPE, k]
-    for column in range(len(found)):
-        if found[column] != NO_CELL:
-            _add_term(model[found[column]], inputs[column], out)
-    softmax(out, len(out))
-
-
-@vector_loop
-def _add_term(cell: Model, value: np.float32, scores: Model) -> None:
-    distance = abs(value) - np.float32(MEAN_DISTANCE)
-    for k in range(min(len(scores), cell.shape[1]) if len(cell) == FIELDS else 0):
-        scores[k] += cell[SLOPE, k] * value + cell[BEND, k] * distance
+    for k in range(0, len(out), LANES):
+        scores = load(model[NO_CELL, SLOPE], k, LANES, 0)
+        for column in range(len(found)):
+            if found[column] != NO_CELL:
+                cell, value = model[np.uint64(found[column])], inputs[column]
+                slopes, bends = load(cell[SLOPE], k, LANES, 0), load(cell[BEND], k, LANES, 0)
+                scores += slopes * value + bends * (abs(value) - np.float32(MEAN_DISTANCE))
+        store(out, k, scores)
+    softmax(out)
 
 
 @lean_kernel
@@ -172,30 +169,29 @@ def _update(
     columns: Integers,
     found: Integers,
     inputs: Model,
-    errors: Model,
+    shares: Model,
     label: int,
     weight: float,
 ) -> None:
-    """Take a step. `errors` comes holding the model's probabilities."""
-    errors[label] -= 1
-    for k in range(len(errors)):
-        errors[k] *= weight
-    _step(model[NO_CELL], SLOPE, np.float32(1), INTERCEPT_STEP, errors)
-    for column in range(len(found)):
-        cell, value = found[column], inputs[column]
-        if cell == NO_CELL:
-            continue
-        if columns[column, LEVELS]:
-            _step(model[cell], SLOPE, value, CATEGORY_STEP, errors)
-        else:
-            _step(model[cell], SLOPE, value, NUMBER_STEP, errors)
-            _step(model[cell], BEND, abs(value) - np.float32(MEAN_DISTANCE), BEND_STEP, errors)
+    """Take a step. `shares` holds the model's probabilities."""
+    for k in range(0, len(shares), LANES):
+        errors = load(shares, k, LANES, 0)
+        errors = where(positions(LANES) == label - k, errors - 1, errors) * weight
+        _step(model[NO_CELL], SLOPE, k, errors, INTERCEPT_STEP)
+        for column in range(len(found)):
+            if found[column] != NO_CELL:
+                length = CATEGORY_STEP if columns[column, LEVELS] else NUMBER_STEP
+                _step(model[np.uint64(found[column])], SLOPE, k, errors * inputs[column], length)
+        for column in range(len(found)):
+            if found[column] != NO_CELL and not columns[column, LEVELS]:
+                distance = abs(inputs[column]) - np.float32(MEAN_DISTANCE)
+                _step(model[np.uint64(found[column])], BEND, k, errors * distance, BEND_STEP)
 
 
-@vector_loop
-def _step(cell: Model, field: int, value: np.float32, length: float, errors: Model) -> None:
-    for k in range(min(len(errors), cell.shape[1]) if len(cell) == FIELDS else 0):
-        gradient = errors[k] * value
-        squares = cell[field + 1, k] + gradient * gradient
-        cell[field + 1, k] = squares
-        cell[field, k] -= np.float32(length) * gradient / math.sqrt(np.float32(DAMPING) + squares)
+@inlined
+def _step(cell: Model, field: int, k: int, gradients: Any, length: float) -> None:
+    """For the classes from k on."""
+    coefficients = load(cell[field], k, LANES, 0)
+    squares = load(cell[field + 1], k, LANES, 0) + gradients * gradients
+    store(cell[field], k, coefficients - length * gradients / sqrt(DAMPING + squares))
+    store(cell[field + 1], k, squares)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 import platformdirs
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
-_ENTRY_POINTS: dict[Any, Any] = {}
+JIT_IS_OFF = bool(_CONFIG.DISABLE_JIT)
 
 # Enough for sums to vectorise. The other flags assume no NaN, which is the missing value here.
 _FASTMATH = {"reassoc", "contract", "nsz"}
@@ -37,8 +37,11 @@ def lean_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a lean kernel into each of its callers: for a short one in an inner loop."""
-    return _compile(function, _nrt=False, forceinline=True)
+    """Compile a lean kernel into each of its callers: for a short one in an inner loop.
+
+    Python callers get the plain function, which saves compiling an entry for them.
+    """
+    return _inline(function)
 
 
 def vector_loop(function: Function) -> Function:
@@ -46,40 +49,24 @@ def vector_loop(function: Function) -> Function:
 
     It must itself make sure that its arguments are long enough.
     """
-    return _compile(function, _nrt=False, forceinline=True, boundscheck=False)
+    return _inline(function, boundscheck=False)
 
 
-def direct(call: "functools.partial[Any]") -> Callable[[], Any]:
-    """Return a kernel call whose argument types are looked up now, and not each time.
-
-    That lookup is most of the cost of a call on one row.
-    """
-    function: Any = call.func
-    if _CONFIG.DISABLE_JIT:
-        return call
-    key = function, _describe(call.args)
-    if (entry := _ENTRY_POINTS.get(key)) is None:
-        entry = _ENTRY_POINTS[key] = function.compile(tuple(map(numba.typeof, call.args)))
-    return functools.partial(entry, *call.args)
+class _Inlined(CPUDispatcher):
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
 
 
-def _describe(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """All that decides the numba types of these values, many times faster than `numba.typeof`."""
-    return tuple(
-        [
-            (value.dtype, value.ndim, value.flags.num)
-            if isinstance(value, np.ndarray)
-            else _describe(value)
-            if isinstance(value, tuple)
-            else type(value)
-            for value in values
-        ]
-    )
+def _inline(function: Function, **options: Any) -> Function:
+    compiled = _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **options)
+    if is_jitted(compiled):
+        compiled.__class__ = _Inlined  # type: ignore[assignment]
+    return compiled
 
 
 def _compile(function: Function, **options: Any) -> Function:
     # Indices are checked, since a model's arrays may come from a file.
-    checked: dict[str, Any] = {"boundscheck": True} | options
+    checked: dict[str, Any] = {"boundscheck": True, "no_cfunc_wrapper": True} | options
     compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **checked)(function)
     if is_jitted(compiled):
         users_folder = _CONFIG.CACHE_DIR
@@ -99,10 +86,15 @@ def _stamp(module_name: str) -> str:
     """Hash a module with those whose kernels it imports by name: numba sees only the first."""
     module = sys.modules[module_name]
     callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes() + Path(__file__).read_bytes())
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes() + _this_package())
     digest.update(repr([_stamp(name) for name in sorted(callees - {module_name})]).encode())
     digest.update(repr(_CONFIG.BOUNDSCHECK).encode())
     return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _this_package() -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 class _Notice(event.Listener):

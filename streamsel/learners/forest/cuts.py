@@ -1,0 +1,163 @@
+"""Choosing the cut that splits a leaf: the best of a few random ones, on a sample of its rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from streamsel.compiling import inlined
+from streamsel.compiling.lanes import full, gather, load, store, where
+from streamsel.learners.numerics import LANES, below, uniform
+
+# Cuts are compared on at most this many rows: more choose better, and take longer.
+SAMPLE = 32
+# Cuts tried per split, times the root of the number of columns. More make trees alike.
+CUTS = 2.0
+# And no more than this many per row: few rows allow few cuts.
+CUTS_PER_ROW = 0.6
+# A leaf with fewer rows is not split.
+FEWEST_ROWS = 4
+
+# The classes in a sample are numbered as groups. `rival` is the slot of the next row of another.
+SAMPLED = np.dtype([("slot", "u2"), ("rival", "u2"), ("group", "u4")], align=True)
+# Lines with one lane for each cut. From WITHIN on, a line is a group's weight inside the range.
+LOW, HIGH, PURITY, WITHIN = range(4)
+
+
+def new_work(n_classes: int) -> tuple[Any, ...]:
+    """The sample; each class's group; each group's weight; the cuts' columns, and their lines."""
+    n_groups = min(n_classes, SAMPLE)
+    return (
+        np.empty(SAMPLE, SAMPLED),
+        np.empty(n_classes, np.int32),
+        np.empty(n_groups),
+        np.zeros(LANES, np.int64),
+        np.zeros((WITHIN + n_groups, LANES)),
+    )
+
+
+@inlined
+def choose_cut(state: Any, window: Any, slots: Any, work: Any, best: Any) -> bool:
+    """Write a cut into the node `best`, if there is one. Each parts two rows of unlike classes."""
+    values, _, _, levels = window
+    sample, _, totals, columns, lines = work
+    if len(slots) < (FEWEST_ROWS if state.seen > SAMPLE else 2):
+        return False
+    size, n_groups = _draw_sample(state, window, slots, work)
+    if n_groups < 2:
+        return False
+    sample, best_purity = sample[:size], 0.0
+    _find_rivals(sample)
+    n_cuts = int(min(CUTS * math.sqrt(len(levels)), CUTS_PER_ROW * size) + 0.5)
+    for first in range(0, n_cuts, LANES):
+        n_drawn = 0
+        for _ in range(min(n_cuts - first, LANES)):
+            one, other = sample[below(state, size)], sample[below(state, size)]
+            rival = other.rival if other.group == one.group else other.slot
+            column, low, high = _cut_between(state, values[one.slot], values[rival], levels)
+            if column >= 0:
+                columns[n_drawn], lines[LOW, n_drawn], lines[HIGH, n_drawn] = column, low, high
+                n_drawn += 1
+        if n_drawn:
+            _score(window, sample, totals[:n_groups], columns, lines)
+            winner = 0
+            for k in range(1, n_drawn):
+                winner = k if lines[PURITY, k] > lines[PURITY, winner] else winner
+            if lines[PURITY, winner] > best_purity:
+                best_purity, best.column = lines[PURITY, winner], columns[winner]
+                best.low, best.high = lines[LOW, winner], lines[HIGH, winner]
+    return best_purity > 0
+
+
+@inlined
+def _draw_sample(state: Any, window: Any, slots: Any, work: Any) -> tuple[int, int]:
+    """Sample rows evenly, group them by class, and return the numbers of rows and groups."""
+    _, labels, weights, _ = window
+    sample, group_of, totals, _, _ = work
+    size = min(len(slots), SAMPLE)
+    stride = len(slots) / size
+    position = uniform(state) * (stride - 1)
+    for k in range(0, len(group_of), LANES):
+        store(group_of, k, full(LANES, np.int32(-1)))
+    for k in range(0, len(totals), LANES):
+        store(totals, k, full(LANES, 0.0))
+    n_groups = 0
+    for i in range(size):
+        slot = slots[np.uint64(position + i * stride)]
+        known = group_of[labels[slot]]
+        group = np.uint64(n_groups if known < 0 else known)
+        n_groups += known < 0
+        group_of[labels[slot]] = group
+        sample[i].slot, sample[i].group = slot, group
+        totals[group] += weights[slot]
+    if n_groups == 1 and size < len(slots):  # The sample may have missed a rare class.
+        for slot in slots:
+            if group_of[labels[slot]] < 0:
+                totals[0] -= weights[sample[0].slot]
+                sample[0].slot, sample[0].group, totals[1] = slot, 1, weights[slot]
+                return size, 2
+    return size, n_groups
+
+
+@inlined
+def _find_rivals(sample: Any) -> None:
+    """The rows after the last are the first ones again."""
+    last = len(sample) - 1
+    first = 0
+    while sample[first].group == sample[last].group:
+        first += 1
+    rival = sample[last].rival = sample[first].slot
+    for i in range(last - 1, -1, -1):
+        following = sample[i + 1]
+        rival = sample[i].rival = rival if following.group == sample[i].group else following.slot
+
+
+@inlined
+def _cut_between(state: Any, one: Any, other: Any, levels: Any) -> tuple[int, float, float]:
+    """A random column, and a range that holds just one of two rows; column -1 if they are equal."""
+    width, column = len(levels), 0
+    for attempt in range(2 * width):
+        column = below(state, width) if attempt < width else (column + 1) % width
+        a, b = one[np.uint64(column)], other[np.uint64(column)]
+        if a == b or (math.isnan(a) and math.isnan(b)):
+            continue
+        if math.isnan(a):
+            a, b = b, a
+        if levels[column]:
+            return column, a, a
+        if math.isnan(b):
+            return column, -math.inf, math.inf
+        threshold = a + (b - a) * uniform(state)
+        threshold = threshold if min(a, b) < threshold < max(a, b) else a
+        beyond = math.copysign(math.inf, a - b)
+        return column, min(beyond, threshold), max(beyond, threshold)
+    return -1, 0.0, 0.0
+
+
+@inlined
+def _score(window: Any, sample: Any, totals: Any, columns: Any, lines: Any) -> None:
+    """Find each cut's purity: the Gini purity of its two sides, times their weight."""
+    values, _, weights, _ = window
+    if lines.shape[1] != LANES:
+        raise IndexError("each cut needs a lane")
+    low, high, zero = _line(lines, LOW), _line(lines, HIGH), full(LANES, 0.0)
+    chosen = load(columns, 0, LANES, 0)
+    for group in range(len(totals)):
+        store(lines[WITHIN + group], 0, zero)
+    for row in sample:
+        value, line = gather(values[row.slot], chosen), WITHIN + row.group
+        added = where((low <= value) & (value <= high), weights[row.slot], zero)
+        store(lines[line], 0, _line(lines, line) + added)
+    weight_in = weight_out = zero + 1e-30
+    squares_in = squares_out = zero
+    for group in range(len(totals)):
+        within = _line(lines, WITHIN + group)
+        beyond = where(within < totals[group], totals[group] - within, zero)
+        weight_in, squares_in = weight_in + within, squares_in + within * within
+        weight_out, squares_out = weight_out + beyond, squares_out + beyond * beyond
+    store(lines[PURITY], 0, squares_in / weight_in + squares_out / weight_out)
+
+
+@inlined
+def _line(lines: Any, line: int) -> Any:
+    return load(lines[line], 0, LANES, 0)
