@@ -63,6 +63,13 @@ def test_rivers_checks(make):
     checks.check_estimator(make())
 
 
+def test_rivers_count_of_memory_is_of_the_model_alone(make):
+    X, y = messy(200)
+    model = make()
+    one_by_one(model, records(X), y)
+    assert 0.3 < model._raw_memory_usage / len(pickle.dumps(model)) < 10
+
+
 def test_any_cut_into_batches_changes_nothing(make):
     X, y = messy(1200)
     rng = np.random.default_rng(1)

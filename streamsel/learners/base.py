@@ -17,6 +17,7 @@ from streamsel.rows.dicts import DictReader
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
 from streamsel.saving import save
+from streamsel.saving.size import size_of
 
 
 class RowCalls(Protocol):
@@ -171,6 +172,11 @@ class Learner(BlockModel, base.Classifier):
     @property
     def _multiclass(self) -> bool:
         return True
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        """River's own count takes every array twice, and follows kernels into the compiler."""
+        return size_of(self)
 
     @property
     def labels(self) -> list[Any]:

@@ -13,7 +13,6 @@ from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
 from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
-from streamsel.tree.leaves.size import size_of
 from streamsel.tree.nodes import NO_SLOT
 from streamsel.tree.store import Store
 
@@ -179,11 +178,6 @@ class HoeffdingTreeClassifier(Learner):
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
         return self._store.bind(block, out) or super().bind(block, out)
-
-    @property
-    def _raw_memory_usage(self) -> int:
-        """River's own count takes every array twice."""
-        return size_of(self)
 
     @property
     def _mutable_attributes(self) -> set[str]:

@@ -15,9 +15,9 @@ import numpy as np
 from streamsel.compiling import lean_kernel
 from streamsel.learners.base import BlockModel, RowCalls
 from streamsel.rows import Block, Floats, Integers, Row, Schema
+from streamsel.saving.size import size_of
 from streamsel.tree.leaves.majority import walk_counting
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
-from streamsel.tree.leaves.size import size_of
 from streamsel.tree.nodes import fill_shares, find_leaf
 from streamsel.tree.scales import Records
 from streamsel.tree.store import Kernel
