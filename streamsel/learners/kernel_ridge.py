@@ -30,6 +30,8 @@ SHARPNESS = 0.8
 SMOOTHING = 30.0
 # Up to this many rows, the scales are fitted again after each.
 FIRST_ROWS = 8
+# Then twice for each doubling, and from this many rows once: each fit starts the solution anew.
+DOUBLING_FROM = 64
 MAX_WINDOW = 4096
 
 # `kept` rows are in the window, and the first `solved` of them are in the solution.
@@ -137,7 +139,8 @@ def _learn(
         state.kept += 1
         state.varied |= labels[i] != rows[1][0]
         # Scales are frozen between these sizes, so that a row only extends the solution.
-        due = state.seen == state.kept and _odd_part(state.seen) <= 3
+        step = 3 if state.seen < DOUBLING_FROM else 1
+        due = state.seen == state.kept and _odd_part(state.seen) <= step
         if full or due or state.seen <= FIRST_ROWS:
             _rescale(state, rows, fit, ranked, out.shape[1])
         while state.solved < state.kept:
@@ -184,7 +187,7 @@ def _decay(distances: Any, rate: Any) -> None:
     """exp(-rate x distance) in place, as a short series squared four times, which vectorises."""
     for i in range(len(distances)):
         x = min(np.float64(rate * distances[i]), 20.0) / 16
-        root = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))))
+        root = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
         distances[i] = np.float32(1) / np.float32(root**16)
 
 

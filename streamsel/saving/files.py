@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 from streamsel.saving.codec import NotPlain, Reader, Writer
 
 MAGIC = b"\x89streamsel\r\n"
-VERSION = 1
+VERSION = 2
 # The magic, the version, and the sizes of the JSON and of the data after it.
 PREAMBLE = struct.Struct("<12sIQQ")
 DIGEST_SIZE = hashlib.sha256().digest_size

@@ -71,9 +71,10 @@ class Reviewer:
         decision = self.policy.review(progress)
         self._apply(self._check(decision), n, schema)
         self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
-        if self.leader != source or any(one.since == n for one in self.candidates):
+        handed_off = self.leader != source
+        if handed_off or any(one.since == n for one in self.candidates):
             self.alert_until = max(self.alert_until, n + CALM_ROWS)
-        if n and self.leader != source:
+        if n and handed_off:
             reason = self._explain(progress, source, decision)
             self.handoffs.append((n, source, self.leader, reason))
             if len(self.handoffs) > MAX_HANDOFFS:

@@ -51,7 +51,7 @@ class Scoreboard:
         self._excess = 0.0
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state.pop("points", None)  # Some files of format 1 hold the curves twice.
+        state.pop("points", None)  # Format 1 held the curves twice.
         vars(self).update(state)
 
     def make_room(self, n_classes: int, until: int) -> None:
@@ -91,13 +91,14 @@ class Scoreboard:
 
     def curves(self) -> list[list[Point]]:
         """Each model's curve under the policy's metric, as losses."""
-        curves: list[list[Point]] = [[] for _ in self._sums]
-        metric = self._metrics().index(self.metric)
-        for k, scores in enumerate(self.closed):
-            for curve, (value, stderr) in zip(curves, scores[:, metric].tolist()):
-                if value == value:
-                    curve.append(_as_point((2 << k, self.sign * value, stderr)))
-        return curves
+        metric, sizes = (
+            self._metrics().index(self.metric),
+            [2 << k for k in range(len(self.closed))],
+        )
+        scores = np.array(self.closed).reshape(-1, len(self._sums), len(self._metrics()), 2)
+        losses, stderrs = (scores[:, :, metric] * (self.sign, 1)).T.tolist()
+        curves = (map(_as_point, zip(sizes, *own)) for own in zip(losses, stderrs))
+        return [[point for point in curve if point[1] == point[1]] for curve in curves]
 
     def records(self) -> Iterator[tuple[int, int, str, float, float]]:
         """The curves, as (model, n, metric, value, stderr)."""

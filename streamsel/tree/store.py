@@ -115,7 +115,9 @@ class Store(abc.ABC):
 
     def split(self, leaf: int, column: int, threshold: float, sides: Floats) -> None:
         """Give a leaf two children with these class weights, if the budget allows it."""
-        if not self._add_node_room() or not self._free_slot_for(leaf, TO_SPLIT):
+        has_room = self.n_nodes + 2 <= len(self.nodes) and self.n_active < len(self.owners)
+        needs_fitting = not has_room or self._outside_bytes()
+        if needs_fitting and not (self._add_node_room() and self._free_slot_for(leaf, TO_SPLIT)):
             return
         left, node = self.n_nodes, self.nodes[leaf]
         slots = int(node["slot"]), self.n_active
@@ -130,7 +132,7 @@ class Store(abc.ABC):
         children["until_due"], children["trust"] = node["until_due"], node["trust"]
         children["counted_from"], children["observed_from"] = node["observed_from"], self.rows_seen
         self.counts[left : left + 2, : self.n_classes] = sides
-        self.summaries[slots[0]] = 0
+        self.summaries[slots[0]].view(np.uint8).fill(0)
         self._copy_slot(*slots)
         for child, slot in enumerate(slots, left):
             self.owners[slot] = child

@@ -54,6 +54,11 @@ def learn(
             cursors[n_growing].queued = t
             n_growing += wrong | (t == due) | (nodes[t, 0].child[N_LEAVES] == 0)
         for k in range(n_growing):
+            chain = gaps[cursors[k].queued]
+            older = (slot - chain[slot]) & (state.window - 1)
+            prefetch(chain, older)
+            prefetch(window[0][older], 0)
+        for k in range(n_growing):
             t = cursors[k].queued
             tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
             if t == due or not nodes[t, 0].child[N_LEAVES]:
