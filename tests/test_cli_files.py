@@ -233,3 +233,10 @@ def test_what_cannot_be_read_is_named_in_one_line(write, content, name, words):
 def test_round_thousands_keep_their_zeros_beside_decimal_commas(column):
     assert column(["0,5", "1.000", "50.000", "1.210"], separator=";") == [0.5, 1000, 50_000, 1210]
     assert column(["0.5", "1.000", "2.0"], separator=";") == [0.5, 1, 2]
+
+
+@pytest.mark.parametrize(("size", "thousand"), [("0,5", "1000"), ("0.5", "1")])
+def test_a_label_or_category_of_a_thousand_follows_the_decimal_mark(write, size, thousand):
+    path = write(f"outcome;zone;size\n1;1;{size}\n1.000;1.000;{size}\n")
+    batch = read(path, "--nominal", "zone")
+    assert batch.y.tolist() == batch.X["zone"].tolist() == ["1", thousand]

@@ -1,5 +1,6 @@
 """Lanes beside their NumPy meaning, and packed calls beside plain ones."""
 
+import copy
 import gc
 from functools import partial
 
@@ -22,7 +23,7 @@ def every_operation(values, indices, start, out):
     y *= lanes.convert(lanes.positions(8), values) + lanes.full(8, values[0])
     lanes.prefetch(values, 10**9)
     lanes.store(out, start, y)
-    return lanes.total(y), lanes.lowest_bit(lanes.bits(x < chosen) + 256)
+    return lanes.total(y), lanes.highest(y), lanes.lowest_bit(lanes.bits(x < chosen) + 256)
 
 
 every_operation_compiled = compiled(every_operation)
@@ -91,6 +92,8 @@ def test_a_direct_call_keeps_its_arrays_and_passes_on_results_and_errors():
     assert total[0] == 50 * 50 / 2
     with pytest.raises(IndexError):
         direct(adding(total, position=1))()
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.deepcopy(calls)
 
 
 @pytest.mark.parametrize("prepare", [direct, lambda call: call], ids=["packed", "plain"])

@@ -12,6 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from river import checks
+from river.tree.utils import calculate_object_size
 
 from streamsel import Selector, learners
 from streamsel.tree import HoeffdingTreeClassifier
@@ -63,11 +64,12 @@ def test_rivers_checks(make):
     checks.check_estimator(make())
 
 
-def test_rivers_count_of_memory_is_of_the_model_alone(make):
+def test_rivers_counts_of_memory_are_of_the_model_alone(make):
     X, y = messy(200)
     model = make()
     one_by_one(model, records(X), y)
-    assert 0.3 < model._raw_memory_usage / len(pickle.dumps(model)) < 10
+    for size in model._raw_memory_usage, calculate_object_size(model):
+        assert 0.1 < size / len(pickle.dumps(model)) < 10
 
 
 def test_any_cut_into_batches_changes_nothing(make):

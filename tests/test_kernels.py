@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from streamsel import learners
-from streamsel.learners import kernel_ridge, network
+from streamsel.learners import kernel_ridge, network, scaling
 from streamsel.learners.forest import growing
 from streamsel.learners.scaling import measure, standardise
 from streamsel.selection import mixing, weighing
@@ -59,6 +59,13 @@ def test_a_scale_is_the_mean_and_deviation_but_for_outliers():
     assert (centre, 1 / gain) == pytest.approx((values.mean(), values.std()))
     values[0] = 1e100
     assert 1 / measure(values, 100, 0, np.empty(128))[1] < 1.3 / gain
+
+
+def test_quantiles_are_those_of_sorting():
+    rng = np.random.default_rng(0)
+    for size in range(1, 70):
+        sample, tail = rng.integers(-3, size, size).astype(float), rng.integers(size // 2 + 1)
+        assert scaling._quantiles(sample, tail) == tuple(np.sort(sample)[[tail, size // 2, ~tail]])
 
 
 def leaf_of(nodes, row):

@@ -92,11 +92,14 @@ class Cells:
 
     def features(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The same frame with its text read."""
-        columns = [
-            self._sorted(name, frame[name])
+        nominal = [name for name in frame.columns if name in self._columns.nominal]
+        others = [
+            name
             for name, dtype in zip(frame.columns, frame.dtypes)
-            if dtype.kind not in "fiubmM" or name in self._columns.nominal
+            if dtype.kind not in "fiubmM" and name not in self._columns.nominal
         ]
+        # The others come first, since they may show the decimal mark.
+        columns = [self._sorted(name, frame[name]) for name in others + nominal]
         read = {}
         for column in columns:  # Only now, since any column may settle another's spelling.
             self._read_numbers(column)
@@ -108,7 +111,7 @@ class Cells:
     def _label(self, value: Any) -> Any:
         if is_missing(value):
             return None
-        text = spell(value)
+        text = spell(value, self.decimal_mark)
         if text in self._labels:
             return self._labels[text]
         if text in self.missing:
@@ -125,11 +128,12 @@ class Cells:
     def _sorted(self, name: str, series: pd.Series) -> _Column:
         column = _Column(name, series)
         known, nominal = self._categories.get(name, {}), name in self._columns.nominal
+        mark = self.decimal_mark
         for i, value in enumerate(column.values):
             if is_missing(value):
                 column.values[i] = None
             elif nominal or isinstance(value, str):
-                text = spell(value)
+                text = spell(value, mark)
                 column.values[i] = known.get(text, None if text in self.missing else text)
                 if not (nominal or text in known or text in self.missing):
                     column.sort(i, value.strip())

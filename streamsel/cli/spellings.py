@@ -24,6 +24,7 @@ _DIGITS = {
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?"),
 }
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_ROUND_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.000")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.I)
 _CLOCK = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _TIME = r"(?:[T ,]+\d{1,2}:\d\d.*)?"
@@ -35,11 +36,16 @@ _PLAIN_DATE = re.compile(
 )
 
 
-def spell(value: Any) -> str:
-    """One text for a label or category, whichever format it came from: 1.0 and "1" are "1"."""
+def spell(value: Any, mark: str | None = None) -> str:
+    """One text for a label or category, whichever format it came from: 1.0 and "1" are "1".
+
+    Where the decimal mark is a comma, "1.000" is a thousand.
+    """
     text = unicodedata.normalize("NFC", str(value).strip())
     if text.lower() in ("true", "false"):
         return text.lower()
+    if mark == "," and isinstance(value, str) and _ROUND_THOUSANDS.fullmatch(text):
+        return text.replace(".", "")
     whole, point, decimals = text.partition(".")
     return whole if point and not decimals.strip("0") and whole.lstrip("-").isdigit() else text
 

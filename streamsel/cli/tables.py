@@ -49,15 +49,16 @@ class Reader:
     def __iter__(self) -> Iterator[Batch]:
         columns, name, rows = self._columns, self.source.name, 0
         for frame in self.source:
-            if columns.target and columns.target in frame.columns:
-                y = self._cells.labels(frame.pop(columns.target))
-            else:
-                y = pd.Categorical.from_codes(np.full(len(frame), -1), pd.Index([], dtype=object))
-            if (blank := pd.isna(y)).any():
-                blank[blank] = (frame[blank].isna() | (frame[blank] == "")).all(axis=1)
-                frame, y = frame[~blank], y[~blank]
+            target = frame.pop(columns.target) if columns.target in frame.columns else None
             unused = [n for n in frame if n not in columns.features] if self._only_known else []
             X = self._cells.features(frame.drop(columns=[*self._drop, *unused], errors="ignore"))
+            if target is None:
+                y = pd.Categorical.from_codes(np.full(len(frame), -1), pd.Index([], dtype=object))
+            else:
+                y = self._cells.labels(target)  # Only now: features may show the decimal mark.
+            if (blank := pd.isna(y)).any():
+                blank[blank] = (frame[blank].isna() | (frame[blank] == "")).all(axis=1)
+                X, y = X[~blank], y[~blank]
             X = X.rename(columns=columns.features)
             X.index = pd.RangeIndex(rows + 1, rows + 1 + len(X))
             rows += len(X)

@@ -7,7 +7,7 @@ native form, after two addresses: of the kernel, and of a relay that passes it t
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
 import numpy as np
@@ -28,66 +28,59 @@ _RELAY_SIGNATURE = types.int64, [types.int64]
 _KERNEL_ADDRESSES: dict[tuple[Any, int], int] = {}
 
 
-class Direct(functools.partial[Any]):
-    """A call of a parcel, which is its one argument. It keeps the arrays in the parcel alive."""
-
-    __slots__ = ("arguments",)
-    arguments: tuple[Any, ...]
-
-
 def direct(call: "functools.partial[Any]") -> Callable[[], Any]:
     """Pack a call of a lean kernel that returns an integer, a bool or nothing."""
-    if JIT_IS_OFF:
-        return call
-    room = np.empty(MOST_WORDS, np.int64)
-    size = _pack(room, call.args)
-    key = call.func, room.item(RELAY)
-    if key not in _KERNEL_ADDRESSES:
-        _KERNEL_ADDRESSES[key] = _compile_for(call.func, call.args)
-    room[KERNEL] = _KERNEL_ADDRESSES[key]
-    bound = Direct(_entry(_call), room[:size].copy())
-    bound.arguments = call.args
-    return bound
+    return call if JIT_IS_OFF else _Parcel(call.func, call.args).call
+
+
+class _Parcel:
+    """It keeps its arrays alive, but holds no kernel: river sizes a model by all that it holds."""
+
+    __slots__ = "address", "arguments", "words"
+
+    def __init__(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        room = np.empty(MOST_WORDS, np.int64)
+        size = _pack(room, arguments)
+        key = function, room.item(RELAY)
+        if key not in _KERNEL_ADDRESSES:
+            _KERNEL_ADDRESSES[key] = _compile_for(function, arguments)
+        room[KERNEL] = _KERNEL_ADDRESSES[key]
+        self.words, self.arguments = room[:size].copy(), arguments
+        self.address = _locate(self.words)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a packed call holds addresses, and cannot be copied or saved")
+
+    def call(self) -> Any:
+        return _call(self.address)
 
 
 class InTurn:
-    """Calls to make one after another.
+    """Calls to make one after another: in one native call, if all of them are packed."""
 
-    Attributes
-    ----------
-    run
-        Makes them until one raises, or returns something true, which it returns.
-    """
-
-    __slots__ = "_steps", "calls", "run"
+    __slots__ = "_steps", "calls"
 
     def __init__(self, calls: Sequence[Callable[[], Any]]) -> None:
         self.calls = calls
-        addresses = [_entry(_locate)(*call.args) for call in calls if isinstance(call, Direct)]
-        if len(addresses) == len(calls):
-            self._steps: Any = np.array([0, *addresses], np.int64)
-            self.run = functools.partial(_entry(_run_parcels), self._steps)
-        else:
-            self._steps = [0]
-            self.run = functools.partial(_run_any, calls, self._steps)
+        owners = [getattr(call, "__self__", None) for call in calls]
+        addresses = [owner.address for owner in owners if isinstance(owner, _Parcel)]
+        # The position of the last call that was made, and then the parcels.
+        self._steps: Any = np.array([0, *addresses]) if len(addresses) == len(calls) else [0]
 
     @property
     def reached(self) -> int:
         """The position of the last call that was made."""
         return int(self._steps[0])
 
-
-def _run_any(calls: Sequence[Callable[[], Any]], reached: list[int]) -> Any:
-    for reached[0], call in enumerate(calls):
-        if result := call():
-            return result
-    return 0
-
-
-@functools.cache
-def _entry(function: Any) -> Any:
-    """A kernel of one array of words, without the lookup of that argument's type."""
-    return function.compile((types.int64[::1],))
+    def run(self) -> Any:
+        """Make the calls until one raises, or returns something true. Return that, or else 0."""
+        steps = self._steps
+        if len(steps) > 1:
+            return _run_parcels(steps)
+        for steps[0], call in enumerate(self.calls):
+            if result := call():
+                return result
+        return 0
 
 
 def _compile_for(function: Any, arguments: tuple[Any, ...]) -> int:
@@ -197,8 +190,8 @@ def _locate(parcel: Any) -> Any:
 
 
 @lean_kernel
-def _call(parcel: Any) -> Any:
-    return _open_parcel(parcel.ctypes.data)
+def _call(parcel: int) -> Any:
+    return _open_parcel(parcel)
 
 
 @lean_kernel

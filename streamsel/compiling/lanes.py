@@ -273,6 +273,16 @@ def total(lanes: Any) -> Any:
     return lanes.sum()
 
 
+def _emit_highest(site: _Site) -> Any:
+    name = f"vector.reduce.fmax.{_suffix(site.kinds[0])}"
+    return site.llvm(name, site.values[0].type.element, site.values[0])
+
+
+@_compiled(lambda lanes: lanes.dtype, _emit_highest)
+def highest(lanes: Any) -> Any:
+    return np.fmax.reduce(lanes)
+
+
 def _emit_bits(site: _Site) -> Any:
     return site.builder.zext(
         site.builder.bitcast(site.values[0], ir.IntType(site.kinds[0].count)), _I64

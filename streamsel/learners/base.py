@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from river import base
 
-from streamsel.compiling import direct
 from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
 from streamsel.rows.dicts import DictReader
 from streamsel.rows.encoder import MAX_FEATURES
@@ -41,18 +40,6 @@ class Bound(NamedTuple):
     predict: Any
     learn: Any
     learn_predicted: Any
-
-
-class Packed:
-    """`RowCalls` made of three kernel calls. Most users never need `learn`, so it waits."""
-
-    def __init__(self, predict: Any, learn: Any, learn_predicted: Any) -> None:
-        self.predict, self.learn_predicted = direct(predict), direct(learn_predicted)
-        self._learn = learn
-
-    @functools.cached_property
-    def learn(self) -> Any:
-        return direct(self._learn)
 
 
 class BlockModel(abc.ABC):
@@ -175,7 +162,7 @@ class Learner(BlockModel, base.Classifier):
 
     @property
     def _raw_memory_usage(self) -> int:
-        """River's own count takes every array twice, and follows kernels into the compiler."""
+        """River's own count takes every array twice."""
         return size_of(self)
 
     @property

@@ -1,6 +1,7 @@
 """A river classifier or pipeline behind the block protocol."""
 
 import inspect
+import itertools
 import math
 import struct
 from typing import Any
@@ -9,6 +10,8 @@ from river.base.estimator import unwrap_estimator
 
 from streamsel.learners.base import BlockModel, Bound, RowCalls
 from streamsel.rows import Block, Floats, Row, Schema
+
+_ZEROS = itertools.repeat(0.0)
 
 
 class FromRiver(BlockModel):
@@ -68,9 +71,9 @@ class FromRiver(BlockModel):
                 self._has_probabilities = False
         if not self._has_probabilities:
             answer = {self.model.predict_one(x): 1.0}
-        scores = [answer.get(label, 0.0) for label in self._labels]
-        total = sum(scores)
-        if total == 1:
+        scores = [*map(answer.get, self._labels, _ZEROS)]
+        total = math.fsum(scores)
+        if abs(total - 1) < 1e-12:
             return scores
         if not 0 <= total < math.inf:
             raise ValueError(f"{self.model} answered {answer}")

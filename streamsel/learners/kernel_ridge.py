@@ -108,9 +108,9 @@ class KernelRidge(Windowed):
         return int(self._state["kept"].item())
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        similar, ranked = np.empty(len(self._rows[1]), np.float32), np.empty(SCALING_ROWS)
+        similar, sample = np.empty(len(self._rows[1]), np.float32), np.empty(SCALING_ROWS)
         rows = block.values, block.labels, block.weights
-        learn = partial(_learn, rows, learned, self._state, self._rows, self._fit, similar, ranked)
+        learn = partial(_learn, rows, learned, self._state, self._rows, self._fit, similar, sample)
         return partial(_predict, block.values, out, self._state, self._fit, similar), learn, learn
 
 
@@ -122,7 +122,7 @@ def _predict(values: Any, out: Any, states: Any, fit: Any, similar: Any) -> None
 
 @lean_kernel
 def _learn(
-    block: Any, out: Any, states: Any, rows: Any, fit: Any, similar: Any, ranked: Any
+    block: Any, out: Any, states: Any, rows: Any, fit: Any, similar: Any, sample: Any
 ) -> int:
     (values, labels, weights), state = block, states[0]
     for i in range(len(values)):
@@ -142,7 +142,7 @@ def _learn(
         step = 3 if state.seen < DOUBLING_FROM else 1
         due = state.seen == state.kept and _odd_part(state.seen) <= step
         if full or due or state.seen <= FIRST_ROWS:
-            _rescale(state, rows, fit, ranked, out.shape[1])
+            _rescale(state, rows, fit, sample, out.shape[1])
         while state.solved < state.kept:
             _extend(state, rows, fit, similar, out.shape[1])
     return 0
@@ -244,7 +244,7 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
 
 
 @lean_kernel
-def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> None:
+def _rescale(state: Any, rows: Any, fit: Any, sample: Any, n_classes: int) -> None:
     """Fit the scales, the mean distance and the class means again, and drop the solution."""
     values, labels, weights = rows
     columns, means, n = fit[0], fit[4], state.kept
@@ -252,7 +252,7 @@ def _rescale(state: Any, rows: Any, fit: Any, ranked: Any, n_classes: int) -> No
     for j in range(len(columns)):
         column = columns[j]
         if not column.levels:
-            column.centre, column.gain = measure(values, n, j, ranked)
+            column.centre, column.gain = measure(values, n, j, sample)
             if column.gain == CONSTANT_GAIN and state.varied and state.seen <= FIRST_ROWS:
                 column.gain = 0.0  # It cannot tell the classes apart, and would only fade a row.
         limit, n_pairs = farthest(column), 0

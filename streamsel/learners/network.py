@@ -156,7 +156,7 @@ def _learn(
 ) -> int:
     """If `known` has a row, it is the answer for the block's one row, and `work` is that pass's."""
     (values, labels, weights), state = block, states[0]
-    errors, ranked = spare[: out.shape[1]], spare[out.shape[1] :]
+    errors, sample = spare[: out.shape[1]], spare[out.shape[1] :]
     for i in range(len(values)):
         if state.seen == state.room:
             return len(values) - i
@@ -176,7 +176,7 @@ def _learn(
                 for k in range(len(errors) if len(out) else 0):
                     out[i, k] = errors[k]
                 if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 1:
-                    _rescale(state, rows[0], layers[0], ranked)
+                    _rescale(state, rows[0], layers[0], sample)
             errors[rows[1][slot]] -= 1
             if errors[rows[1][slot]] < -NEGLIGIBLE:
                 step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
@@ -196,11 +196,11 @@ def _watch_for_change(state: Any, probability: float) -> None:
 
 
 @lean_kernel
-def _rescale(state: Any, values: Any, columns: Any, ranked: Any) -> None:
+def _rescale(state: Any, values: Any, columns: Any, sample: Any) -> None:
     for j in range(len(columns)):
         column = columns[j]
         if not column.levels:
-            centre, gain = measure(values, min(state.seen, WINDOW), j, ranked)
+            centre, gain = measure(values, min(state.seen, WINDOW), j, sample)
             # A new scale upsets what was learned, so it must be clearly different.
             near = abs(centre - column.centre) * gain < 1 and gain / 2 < column.gain < gain * 2
             rare = gain == CONSTANT_GAIN and abs(centre - column.centre) * column.gain < 1

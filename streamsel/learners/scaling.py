@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling.lanes import full, highest, load, where
+from streamsel.learners.numerics import LANES
 
 # The fields that these kernels expect in a learner's record for each column.
 SCALE = [("levels", "i8"), ("centre", "f8"), ("gain", "f8")]
-# Rows read to fit a scale: more are steadier, and take longer to sort.
+# Rows read to fit a scale: more are steadier, and take longer to rank.
 SCALING_ROWS = 128
 # In a column that never varied, any other value is as far away as a value can be.
 CONSTANT_GAIN = 1e200
@@ -26,31 +28,44 @@ def standardise(value: float, centre: float, gain: float) -> Any:
 
 
 @lean_kernel
-def measure(values: Any, n_rows: int, j: int, ranked: Any) -> tuple[float, float]:
-    """The centre and gain of column j, with outliers pulled in. `ranked` is work space."""
-    count = 0
-    for i in range(min(n_rows, len(ranked))):
-        value = values[i * 8191 % n_rows, j]  # A prime stride falls in step with no season.
-        if not math.isnan(value):
-            place = count
-            while place and ranked[place - 1] > value:
-                ranked[place] = ranked[place - 1]
-                place -= 1
-            ranked[place] = value
-            count += 1
+def measure(values: Any, n_rows: int, j: int, room: Any) -> tuple[float, float]:
+    """The centre and gain of column j, with outliers pulled in, from as many rows as fit `room`."""
+    count, i = 0, 0
+    for _ in range(min(n_rows, len(room))):
+        room[count] = values[i, j]
+        count += not math.isnan(room[count])
+        i = (i + 8191) % n_rows  # A prime stride falls in step with no season.
     if not count:
         return 0.0, 0.0
-    tail = count // 4
-    while tail and ranked[tail] == ranked[count - 1 - tail]:
+    sample, tail = room[:count], count // 4
+    low, median, high = _quantiles(sample, tail)
+    while tail and low == high:
         tail //= 2
-    median, reach = ranked[count // 2], REACH * (ranked[count - 1 - tail] - ranked[tail])
-    total, squares = 0.0, 0.0
-    for i in range(count):
-        offset = min(max(ranked[i] - median, -reach), reach)
+        low, median, high = _quantiles(sample, tail)
+    reach, total, squares = REACH * (high - low), 0.0, 0.0
+    for value in sample:
+        offset = min(max(value - median, -reach), reach)
         total += offset
         squares += offset * offset
     variance = squares / count - (total / count) ** 2
     return median + total / count, 1 / math.sqrt(variance) if variance > 0 else CONSTANT_GAIN
+
+
+@lean_kernel
+def _quantiles(sample: Any, tail: int) -> tuple[float, float, float]:
+    """The values that sorting would put at `tail`, in the middle, and `tail` from the end.
+
+    Each is the greatest with no more than so many below it. Counting those needs no branches.
+    """
+    low = median = high = full(LANES, -math.inf)
+    for i in range(0, len(sample), LANES):
+        some, n_below = load(sample, i, LANES, -math.inf), full(LANES, 0)
+        for value in sample:
+            n_below = where(value < some, n_below + 1, n_below)
+        low = where((n_below <= tail) & (some > low), some, low)
+        median = where((n_below <= len(sample) // 2) & (some > median), some, median)
+        high = where((n_below < len(sample) - tail) & (some > high), some, high)
+    return highest(low), highest(median), highest(high)
 
 
 def with_levels(columns: Any, levels: Any) -> Any:

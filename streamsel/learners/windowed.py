@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined
-from streamsel.learners.base import Learner, Packed, RowCalls
+from streamsel.compiling import direct, inlined
+from streamsel.learners.base import Bound, Learner, RowCalls
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
 from streamsel.rows import Block, Floats, Schema, widen
 
@@ -56,7 +56,9 @@ class Windowed(Learner):
             self._make_room()
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
-        return Packed(*self._calls(block, out, out[:0]))
+        predict, learn, after = self._calls(block, out, out[:0])
+        packed = direct(learn)
+        return Bound(direct(predict), packed, packed if after is learn else direct(after))
 
     def kept_rows(self) -> Floats:
         """The encoded rows in the window, in no particular order."""

@@ -77,7 +77,7 @@ class Scoreboard:
             self.custom.tally(self.log, start, n, classes, self._pairs)
         self._watch_for_jump(n - start, before, self._sums[-1, tallies.LOG_LOSS].item())
         if n == 2 * span:
-            self._close_point(n)
+            self._close_point()
 
     def forget(self, model: int) -> None:
         """Drop a model's recent form: it wakes, and old rows say little about it."""
@@ -129,20 +129,11 @@ class Scoreboard:
             self._excess = 0.0
             tallies.fade(self._pairs, 0.25)
 
-    def _close_point(self, n: int) -> None:
+    def _close_point(self) -> None:
         closed = np.full((len(self._sums), len(self._metrics()), 2), math.nan)
-        for model, sums in enumerate(self._sums.tolist()):
-            if not sums[tallies.LOG_LOSS][0]:
-                continue
-            scores = {
-                "log_loss": estimate(*sums[tallies.LOG_LOSS]),
-                "accuracy": estimate(*sums[tallies.ACCURACY]),
-            }
-            if aucs := [estimate(*one) for one in sums[tallies.AUC :] if one[0]]:
-                stderr = math.hypot(*(auc[1] for auc in aucs)) / max(len(aucs) - 1, 1)
-                scores["roc_auc"] = sum(auc[0] for auc in aucs) / len(aucs), stderr
-            if self.custom:
-                scores[self.metric] = self.custom.close_point(model)
-            closed[model] = [scores.get(name, (math.nan, math.nan)) for name in self._metrics()]
+        tallies.close(self._sums, closed)
+        if self.custom:
+            for model in np.flatnonzero(self._sums["weight"][:, tallies.LOG_LOSS]).tolist():
+                closed[model, -1] = self.custom.close_point(model)
         self.closed.append(closed)
-        self._sums[:] = 0
+        self._sums = np.zeros(self._sums.shape, tallies.SUMS)

@@ -122,6 +122,21 @@ def compare(pairs: Any, table: Any) -> None:
             table[j, k, 0], table[j, k, 1] = value, stderr
 
 
+@lean_kernel
+def close(sums: Any, point: Any) -> None:
+    """Write each scored model's (value, stderr) by metric. The AUC is the mean over classes."""
+    for m in range(len(sums)):
+        n_aucs, aucs, variances = 0, 0.0, 0.0
+        for k in range(sums.shape[1]):
+            one = sums[m, k]
+            if one.weight:
+                value, stderr = estimate(one.weight, one.weight2, one.total, one.total2)
+                if k >= AUC:
+                    n_aucs, aucs, variances = n_aucs + 1, aucs + value, variances + stderr * stderr
+                    value, stderr = aucs / n_aucs, math.sqrt(variances) / max(n_aucs - 1, 1)
+                point[m, min(k, AUC), 0], point[m, min(k, AUC), 1] = value, stderr
+
+
 @inlined
 def estimate(weight: float, weight2: float, total: float, total2: float) -> tuple[float, float]:
     """A weighted mean and its standard error. A few equal values do not make that zero."""

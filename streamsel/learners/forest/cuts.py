@@ -14,7 +14,7 @@ SAMPLE = 32
 # Cuts tried per split, times the root of the number of columns. More make trees alike.
 CUTS = 2.0
 # And no more than this many per row: few rows allow few cuts.
-CUTS_PER_ROW = 0.6
+CUTS_PER_ROW = 1.2
 # A leaf with fewer rows is not split.
 FEWEST_ROWS = 4
 

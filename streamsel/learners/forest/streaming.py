@@ -11,7 +11,7 @@ from streamsel.learners.numerics import LANES
 from streamsel.learners.windowed import keep
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
-LEAF_ROWS = 10
+LEAF_ROWS = 8
 # A leaf is split when it gave a row's class less than this share.
 WRONG = 0.45
 # A leaf's past counts half after this part of the window. Less follows drift, with more noise.
@@ -19,7 +19,7 @@ MEMORY = 0.15
 # Trees regrown while the window turns over once. More follow drift, and take longer.
 REGROWTHS = 1.75
 # Before about this many rows they are regrown more often: it is cheap, and each row matters.
-YOUTH = 1024
+YOUTH = 256
 
 
 @lean_kernel

@@ -138,9 +138,9 @@ def _walk(
         label, weight = labels[i], weights[i]
         if leaf:
             update_trust(nodes[leaf], say, local[label], overall[label], weight)
-            _update(trunk, columns, found, inputs, overall, label, weight)
+            _update(trunk, (columns, found, inputs), overall, label, weight)
         if slot != NO_SLOT:
-            _update(models[slot], columns, found, inputs, local, label, weight)
+            _update(models[slot], (columns, found, inputs), local, label, weight)
         if grow(row, label, weight, leaf, found, tree):
             reason = DUE + leaf
             break
@@ -163,35 +163,39 @@ def _predict(model: Model, found: Integers, inputs: Model, out: Model) -> None:
     softmax(out)
 
 
+@inlined
+def _update(model: Model, row: Any, shares: Model, label: int, weight: float) -> None:
+    """Take a step from the model's probabilities, `shares`."""
+    if len(shares) == 2:  # Spare lanes would reach into the next cell, and wait for its update.
+        _update_in_lanes(model, row, shares, label, weight, 2)
+    else:
+        _update_in_lanes(model, row, shares, label, weight, LANES)
+
+
 @lean_kernel
-def _update(
-    model: Model,
-    columns: Integers,
-    found: Integers,
-    inputs: Model,
-    shares: Model,
-    label: int,
-    weight: float,
+def _update_in_lanes(
+    model: Model, row: Any, shares: Model, label: int, weight: float, count: int
 ) -> None:
-    """Take a step. `shares` holds the model's probabilities."""
-    for k in range(0, len(shares), LANES):
-        errors = load(shares, k, LANES, 0)
-        errors = where(positions(LANES) == label - k, errors - 1, errors) * weight
-        _step(model[NO_CELL], SLOPE, k, errors, INTERCEPT_STEP)
+    columns, found, inputs = row
+    for k in range(0, len(shares), count):
+        errors = load(shares, k, count, 0)
+        errors = where(positions(count) == label - k, errors - 1, errors) * weight
+        _step(model[NO_CELL], SLOPE, k, count, errors, INTERCEPT_STEP)
         for column in range(len(found)):
             if found[column] != NO_CELL:
+                cell, value = model[np.uint64(found[column])], inputs[column]
                 length = CATEGORY_STEP if columns[column, LEVELS] else NUMBER_STEP
-                _step(model[np.uint64(found[column])], SLOPE, k, errors * inputs[column], length)
+                _step(cell, SLOPE, k, count, errors * value, length)
         for column in range(len(found)):
             if found[column] != NO_CELL and not columns[column, LEVELS]:
                 distance = abs(inputs[column]) - np.float32(MEAN_DISTANCE)
-                _step(model[np.uint64(found[column])], BEND, k, errors * distance, BEND_STEP)
+                _step(model[np.uint64(found[column])], BEND, k, count, errors * distance, BEND_STEP)
 
 
 @inlined
-def _step(cell: Model, field: int, k: int, gradients: Any, length: float) -> None:
-    """For the classes from k on."""
-    coefficients = load(cell[field], k, LANES, 0)
-    squares = load(cell[field + 1], k, LANES, 0) + gradients * gradients
+def _step(cell: Model, field: int, k: int, count: int, gradients: Any, length: float) -> None:
+    """For `count` classes from k on."""
+    coefficients = load(cell[field], k, count, 0)
+    squares = load(cell[field + 1], k, count, 0) + gradients * gradients
     store(cell[field], k, coefficients - length * gradients / sqrt(DAMPING + squares))
     store(cell[field + 1], k, squares)
