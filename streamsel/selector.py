@@ -167,7 +167,8 @@ class Selector(Learner):
             sheet = self._desk(scratch).sheet.copy() if scratch else self._team.pool.new_sheet()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
-                check = zlib.crc32(scratch.values, zlib.crc32(scratch.answer)) if scratch else 0
+                values = scratch.block.values.tobytes() + scratch.answer if scratch else b""
+                check = zlib.crc32(values)
                 id = f"{self._pending.served}-{check:08x}"
             self._pending.add(id, dict(x), sheet)
         return Ticket(id, proba, max(proba, key=proba.__getitem__, default=None))

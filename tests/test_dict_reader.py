@@ -23,7 +23,7 @@ VALUES = [
 
 def reader_for(encoder):
     row = np.empty(len(encoder.schema.features))
-    return DictReader(encoder, row.data), row
+    return DictReader(encoder, row), row
 
 
 def test_any_row_is_read_as_value_by_value():

@@ -97,11 +97,10 @@ class _Scratch:
         self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
         self.out = np.empty((1, n_classes))
         # Memory views read and write one item several times faster than arrays.
-        self.values: Any = self.block.values.reshape(-1).data
         self.answer: Any = self.out.reshape(-1).data
         self.label: Any = self.block.labels.data
         self.weight: Any = self.block.weights.data
-        self.reader = DictReader(encoder, self.values)
+        self.reader = DictReader(encoder, self.block.values[0])
         self.calls: RowCalls | None = None
         self.news: Sequence[tuple[Hashable, Hashable]] = ()
         self.predicted = False

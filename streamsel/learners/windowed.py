@@ -14,7 +14,7 @@ from streamsel.rows import Block, Floats, Schema, widen
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.
 WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
 # Small first rooms keep a young model light, and few of them keep it quick. Then room doubles.
-ROOMS = 52, 104, 160, 256
+ROOMS = 50, 100, 160, 256
 
 
 class Windowed(Learner):

@@ -7,21 +7,23 @@ dict, which keeps its keys and values alive.
 import ctypes
 import math
 from collections.abc import Hashable, Sequence
-from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numba import types
 
-from streamsel.compiling import direct, inlined, lean_kernel
+from streamsel.compiling import inlined, lean_kernel
 from streamsel.compiling.decorators import JIT_IS_OFF
 from streamsel.rows.block import Floats, Row
 from streamsel.rows.encoder import Encoder
 from streamsel.rows.values import LARGEST
 
-# A dict, and a walk's position, key and value in it.
-WALK = np.dtype([(name, np.intp) for name in ("items", "position", "key", "value")])
-_PLAIN_TYPES = id(float), id(np.float64), id(int), id(str), id(bool), id(type(None))
+# A reader's words: the addresses of what the kernel looks at, and then two walks over dicts.
+HELD, LEFT, NUMBER_COLUMNS, CATEGORY_COLUMNS, CODES, NOMINAL = range(6)
+FLOAT, NUMPY_FLOAT, INTEGER, TEXT, BOOL, NONE = range(6, 12)
+WALK, OTHER_WALK, N_WORDS = 12, 15, 18
+# The words of a walk.
+POSITION, KEY, VALUE = range(3)
 _C_TYPES: Any = {
     types.intp: ctypes.c_ssize_t,
     types.intc: ctypes.c_int,
@@ -55,80 +57,74 @@ class DictReader:
     The kernel reads plain values that are not new, and leaves the rest to `Encoder.encode_value`.
     """
 
-    __slots__ = "_encoder", "_held", "_left", "_read", "_row", "_same", "_tables", "_walks"
+    __slots__ = "_codes", "_encoder", "_held", "_left", "_row", "_words"
 
-    def __init__(self, encoder: Encoder, row: memoryview) -> None:
+    def __init__(self, encoder: Encoder, row: Floats) -> None:
         self._encoder, self._row = encoder, row
         self._held: Row = {}
         self._left: list[Hashable] = []
-        codes = list(map(encoder.codes.get, encoder.schema.features))
-        self._tables = encoder.number_columns, encoder.category_columns, codes, encoder.nominal
-        walks = np.zeros(2, WALK)
-        walks["items"] = id(self._held)
-        self._walks = walks.view(np.intp).data
-        tables = tuple(map(id, self._tables))
-        self._read = direct(
-            partial(_read, walks[1:], tables, _PLAIN_TYPES, id(self._left), np.asarray(row))
-        )
-        self._same = direct(partial(_are_same, walks))
+        self._codes = list(map(encoder.codes.get, encoder.schema.features))
+        tables = encoder.number_columns, encoder.category_columns, self._codes, encoder.nominal
+        plain_types = float, np.float64, int, str, bool, type(None)
+        self._words = np.zeros(N_WORDS, np.intp)
+        self._words[:WALK] = [*map(id, (self._held, self._left, *tables, *plain_types))]
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a reader holds addresses, and cannot be copied or saved")
 
     def read(self, x: Row, encode: bool = True) -> Sequence[tuple[Hashable, Hashable]]:
         """Hold a row and encode it. Return its (feature, category or None) pairs that are new."""
-        held = self._held
-        if x.__class__ is not dict:
+        if type(x) is not dict:
             if not hasattr(x, "items"):
                 raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
             x = dict(x.items())
         self._left.clear()
-        held.clear()
-        held.update(x)
-        if not (encode and self._read()):
+        self._held.clear()
+        self._held.update(x)
+        if not (encode and _read(self._words, self._row)):
             return ()
         news: list[tuple[Hashable, Hashable]] = []
         for feature in self._left:
-            self._encoder.encode_value(feature, held[feature], self._row, news)
+            self._encoder.encode_value(feature, self._held[feature], self._row, news)
         return news
 
     def holds(self, x: Row) -> bool:
         """Whether `x` has the very objects that were read last: equality would take True for 1."""
-        self._walks[0] = id(x)
-        return type(x) is dict and self._same()
+        return type(x) is dict and _holds(self._words, id(x))
 
 
 @lean_kernel
-def _read(walks: Any, tables: Any, plain_types: Any, left: int, row: Floats) -> bool:
-    """List in `left` the features that were not encoded, and return whether there are any."""
-    number_columns, category_columns, codes, nominal = tables
-    floating, numpy_floating, integer, text, boolean, nothing = plain_types
+def _read(words: Any, row: Floats) -> bool:
+    """Encode the held dict. List the features that are left, and return whether there are any."""
     for j in range(len(row)):
         row[j] = math.nan
-    walk, unfinished = walks[0], False
-    walk.position = 0
-    while _advance(walks, 0):
-        kind = _new_type(walk.value)
+    words[WALK + POSITION], unfinished = 0, False
+    while _advance(words, WALK, words[HELD]):
+        key, value = words[WALK + KEY], words[WALK + VALUE]
+        kind = _new_type(value)
         _release(kind)
-        if kind in (floating, numpy_floating, integer):
-            number = _as_double(walk.value)
+        if kind in (words[FLOAT], words[NUMPY_FLOAT], words[INTEGER]):
+            number = _as_double(value)
             if number == -1 and _raised():  # An integer beyond any float.
                 _forgive()
                 number = math.inf
             if math.isnan(number):
                 continue
-            column = _get(number_columns, walk.key)
+            column = _get(words[NUMBER_COLUMNS], key)
             if column and abs(number) <= LARGEST:
                 row[_as_index(column)] = number
                 continue
-            is_category = _get(nominal, walk.key) != 0
-        elif kind == nothing:
+            is_category = _get(words[NOMINAL], key) != 0
+        elif kind == words[NONE]:
             continue
         else:
-            is_category = kind in (text, boolean)
-        column = _get(category_columns, walk.key) if is_category else 0
-        code = _get(_list_item(codes, _as_index(column)), walk.value) if column else 0
+            is_category = kind in (words[TEXT], words[BOOL])
+        column = _get(words[CATEGORY_COLUMNS], key) if is_category else 0
+        code = _get(_list_item(words[CODES], _as_index(column)), value) if column else 0
         if code:
             row[_as_index(column)] = _as_index(code)
             continue
-        if _append(left, walk.key):
+        if _append(words[LEFT], key):
             _forgive()
             raise MemoryError
         unfinished = True
@@ -136,17 +132,22 @@ def _read(walks: Any, tables: Any, plain_types: Any, left: int, row: Floats) -> 
 
 
 @lean_kernel
-def _are_same(walks: Any) -> bool:
-    one, other = walks[0], walks[1]
-    one.position = other.position = 0
-    while _advance(walks, 0):
-        if not (_advance(walks, 1) and one.key == other.key and one.value == other.value):
+def _holds(words: Any, other: int) -> bool:
+    words[WALK + POSITION] = words[OTHER_WALK + POSITION] = 0
+    while _advance(words, WALK, words[HELD]):
+        if not _advance(words, OTHER_WALK, other):
             return False
-    return not _advance(walks, 1)
+        for part in KEY, VALUE:
+            if words[WALK + part] != words[OTHER_WALK + part]:
+                return False
+    return not _advance(words, OTHER_WALK, other)
 
 
 @inlined
-def _advance(walks: Any, k: int) -> bool:
-    word = walks.itemsize // 4
-    position = np.intp(walks.ctypes.data) + k * walks.itemsize + word
-    return bool(_next_item(walks[k].items, position, position + word, position + 2 * word))
+def _advance(words: Any, walk: int, items: int) -> bool:
+    """Step to the next key and value of the dict `items`, if there is one."""
+    size = words.itemsize
+    start = np.intp(words.ctypes.data) + walk * size
+    return bool(
+        _next_item(items, start + POSITION * size, start + KEY * size, start + VALUE * size)
+    )

@@ -27,7 +27,8 @@ TASK = np.dtype([("leaf", "i4"), ("parent", "i4"), ("side", "i4"), ("start", "i4
 # A new leaf counts its parent's class shares as this many rows. More smooths noisy labels.
 INHERITED = 0.7
 SETTLING_ROWS = 256
-MAX_WAITING = 32
+# Enough for the longest window, since the smaller side of a split is finished first.
+MAX_WAITING = 18
 # Added to shares, so that none is ever a slow subnormal number.
 TRACE, ZERO = np.float32(1e-12), np.float32(0)
 
