@@ -182,7 +182,7 @@ def test_nominal_numbers_are_categories(make):
     same(one_by_one(make(nominal=["colour"]), codes, y), one_by_one(make(), named, y))
 
 
-@pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT, "", np.datetime64("NaT")])
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA, pd.NaT, "", np.datetime64("NaT", "s")])
 def test_all_missing_values_are_alike(make, missing):
     X, y = blobs(100)
     absent = [{k: v for k, v in x.items() if (i + len(k)) % 4} for i, x in enumerate(records(X))]

@@ -18,9 +18,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
 JIT_IS_OFF = bool(_CONFIG.DISABLE_JIT)
 
-# Enough for sums to vectorise. The other flags assume no NaN, which is the missing value here.
-_FASTMATH = {"reassoc", "contract", "nsz"}
-
 
 def kernel(function: Function) -> Function:
     """Compile a function that may allocate arrays."""
@@ -65,9 +62,10 @@ def _inline(function: Function, **options: Any) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    # Indices are checked, since a model's arrays may come from a file.
+    # Indices are checked, since a model's arrays may come from a file. There is no `fastmath`:
+    # each caller optimises its own copy of a kernel, and the copies would then round differently.
     checked: dict[str, Any] = {"boundscheck": True, "no_cfunc_wrapper": True} | options
-    compiled = numba.njit(error_model="numpy", fastmath=_FASTMATH, **checked)(function)
+    compiled = numba.njit(error_model="numpy", **checked)(function)
     if is_jitted(compiled):
         users_folder = _CONFIG.CACHE_DIR
         root = users_folder or platformdirs.user_cache_dir("streamsel")

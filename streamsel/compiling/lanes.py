@@ -2,7 +2,7 @@
 
 numba vectorises only long loops over memory. Lanes serve the short ones, and sums that should
 stay in registers. They take NumPy's operators, and a scalar beside them takes their type. Each
-function's body says in NumPy what its compiled form does. `count` must be a constant.
+function's body says in NumPy what its compiled form does. `count` is a constant power of two.
 """
 
 import operator
@@ -15,7 +15,6 @@ from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
-_FAST = "reassoc", "contract", "nsz"
 _OUTSIDE = "an index is outside its array"
 
 
@@ -55,8 +54,7 @@ class _Site:
     def llvm(self, name: str, result: Any, *arguments: Any) -> Any:
         shape = ir.FunctionType(result, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"llvm.{name}")
-        fast = _FAST if isinstance(result, ir.FloatType | ir.DoubleType) else ()
-        return self.builder.call(function, arguments, fastmath=fast)
+        return self.builder.call(function, arguments)
 
     def array(self) -> Any:
         return self.context.make_array(self.kinds[0])(self.context, self.builder, self.values[0])
@@ -264,12 +262,16 @@ def sqrt(lanes: Any) -> Any:
 
 
 def _emit_total(site: _Site) -> Any:
-    item, name = site.values[0].type.element, f"vector.reduce.fadd.{_suffix(site.kinds[0])}"
-    return site.llvm(name, item, item(-0.0), site.values[0])
+    builder, lanes = site.builder, site.values[0]
+    while (half := lanes.type.count // 2) > 0:
+        picks = (ir.VectorType(_I32, half)([*range(first, first + half)]) for first in (0, half))
+        lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, pick) for pick in picks))
+    return builder.extract_element(lanes, _I32(0))
 
 
 @_compiled(lambda lanes: lanes.dtype, _emit_total)
 def total(lanes: Any) -> Any:
+    """Added by halves, so always in the same order."""
     return lanes.sum()
 
 
@@ -316,7 +318,12 @@ def _add_operator(function: Any, on_reals: str, on_integers: str, symbol: str = 
         kind: Any = _shared(*site.kinds)
         operands = [symbol] * bool(symbol) + [site.lanes(k, kind) for k in (0, 1)]
         if kind.dtype in types.real_domain:
-            return getattr(site.builder, on_reals)(*operands, flags=() if symbol else _FAST)
+            # `a + b * c` is fused here, where every copy of a kernel inherits the same rounding.
+            for product, other in (operands, operands[::-1]) if on_reals == "fadd" else ():
+                if getattr(product, "opname", None) == "fmul":
+                    name = f"fmuladd.{_suffix(kind)}"
+                    return site.llvm(name, other.type, *product.operands, other)
+            return getattr(site.builder, on_reals)(*operands)
         return getattr(site.builder, on_integers)(*operands)
 
     type_callable(function)(lambda context: typer)

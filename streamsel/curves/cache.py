@@ -76,6 +76,8 @@ class _Describer(pickle.Pickler):
             return None
         self._described.add(id(code))
         if isinstance(code, type):
-            methods = [part for part in vars(code).values() if isinstance(part, types.FunctionType)]
+            # Python 3.14 computes annotations in a function that holds all the class's values.
+            parts = [part for name, part in vars(code).items() if name != "__annotate_func__"]
+            methods = [part for part in parts if isinstance(part, types.FunctionType)]
             return code.__bases__, methods
         return code.__code__, code.__defaults__, [c.cell_contents for c in code.__closure__ or ()]

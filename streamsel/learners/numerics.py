@@ -66,13 +66,17 @@ def add_scaled(target: Any, factor: Any, source: Any) -> None:
         target[i] += factor * source[i]
 
 
-@vector_loop
+@inlined
 def dot(one: Any, other: Any) -> Any:
-    """In single precision."""
-    result = np.float32(0)
-    for i in range(min(len(one), len(other))):
-        result += one[i] * other[i]
-    return result
+    """Of singles, as far as the shorter goes."""
+    sums, length = full(LANES, np.float32(0)), min(len(one), len(other))
+    whole = length - length % LANES
+    for i in range(0, whole, LANES):
+        sums += load(one, i, LANES, 0) * load(other, i, LANES, 0)
+    rest = np.float32(0)
+    for i in range(whole, length):
+        rest += one[i] * other[i]
+    return total(sums) + rest
 
 
 @inlined

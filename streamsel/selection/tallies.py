@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel, vector_loop
+from streamsel.compiling import inlined, kernel, lean_kernel
+from streamsel.compiling.lanes import full, load, total, where
 
 # A probability below this costs no more log loss, so that one row cannot swamp a point.
 FLOOR = 1e-3
 # Columns of a table of sums. The AUC of class c against the rest is column AUC + c.
 LOG_LOSS, ACCURACY, AUC = range(3)
+ROWS_AT_ONCE = 16
 
 OUTCOME = np.dtype([("label", "i4"), ("weight", "f4")])
 # Of weights w and values x: the sums of w, w^2, w x and w x^2.
@@ -68,20 +70,18 @@ def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
             others[c, row % size] = outcome.weight * (outcome.label != c)
 
 
-@vector_loop
+@inlined
 def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
     """The share of other classes' rows that got a lower probability of this row's class."""
-    if not (0 <= label < len(probabilities) and 0 <= slot < len(others) <= probabilities.shape[1]):
-        raise IndexError("the log's arrays do not fit together")
-    own, below, total = probabilities[label, slot], np.float32(0), np.float32(0)
-    for i in range(len(others)):
-        weight = others[i] if probabilities[0, i] >= 0 else np.float32(0)
-        rival = probabilities[label, i]
-        below += (weight if rival < own else np.float32(0)) + (
-            weight if rival <= own else np.float32(0)
-        )
-        total += weight
-    return min(float(below / total) / 2, 1.0) if total else math.nan
+    own, zero = probabilities[label, slot], full(ROWS_AT_ONCE, np.float32(0))
+    below = weights = zero
+    for i in range(0, len(others), ROWS_AT_ONCE):
+        answered = load(probabilities[0], i, ROWS_AT_ONCE, 0) >= 0
+        weight = where(answered, load(others, i, ROWS_AT_ONCE, 0), zero)
+        rival = load(probabilities[label], i, ROWS_AT_ONCE, 0)
+        below += where(rival < own, weight, zero) + where(rival <= own, weight, zero)
+        weights += weight
+    return min(float(total(below) / total(weights)) / 2, 1.0) if total(weights) else math.nan
 
 
 @inlined
@@ -138,8 +138,8 @@ def close(sums: Any, point: Any) -> None:
 
 
 @inlined
-def estimate(weight: float, weight2: float, total: float, total2: float) -> tuple[float, float]:
+def estimate(weight: float, weight2: float, values: float, values2: float) -> tuple[float, float]:
     """A weighted mean and its standard error. A few equal values do not make that zero."""
-    mean, rows = total / weight, weight * weight / weight2
-    variance = max(total2 / weight - mean * mean, 0.0) + 0.25 / rows
+    mean, rows = values / weight, weight * weight / weight2
+    variance = max(values2 / weight - mean * mean, 0.0) + 0.25 / rows
     return mean, math.sqrt(variance / rows)

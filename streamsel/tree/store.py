@@ -28,7 +28,7 @@ NODE_SHARE = 0.5
 # Slots are sized to leave this share of the budget free, so that they are seldom copied.
 SLACK = 1 / 16
 # What a tree takes besides its arrays: Python objects, and the encoder's entry for each column.
-BASE_BYTES, COLUMN_BYTES = 8192, 256
+BASE_BYTES, COLUMN_BYTES = 16384, 256
 
 
 class Store(abc.ABC):

@@ -127,9 +127,11 @@ class Logistic(_Estimator):
 
     def _fit(self, X: Floats, labels: Integers, weights: Floats) -> None:
         self.scaler_ = StandardScaler().fit(X)
+        model = LogisticRegression()  # scikit-learn 1.10 replaces C with its inverse, alpha.
+        model.set_params(**{"alpha": 2e-8} if hasattr(model, "alpha") else {"C": 5e7})
         # With so small a ridge, separable rows have no optimum within reach.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.model_ = LogisticRegression(C=5e7).fit(self.scaler_.transform(X), labels, weights)
+            self.model_ = model.fit(self.scaler_.transform(X), labels, weights)
 
     def predict_proba(self, X: Floats) -> Any:
         return self.model_.predict_proba(self.scaler_.transform(X))
