@@ -14,7 +14,6 @@ from streamsel.compiling.lanes import (
     load,
     lowest_bit,
     positions,
-    prefetch,
     store,
     total,
     where,
@@ -28,7 +27,7 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
-from streamsel.learners.windowed import WINDOWED, Windowed, keep
+from streamsel.learners.windowed import WINDOWED, Windowed, expect, keep
 from streamsel.rows import Block, Floats, widen
 from streamsel.rows.encoder import OWN_CODES
 
@@ -164,8 +163,7 @@ def _learn(
         keep(state, rows, slot, values[i], labels[i], weights[i])
         for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
             next_slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
-            for j in range(0, min(rows[0].shape[1], 64), 8):
-                prefetch(rows[0][next_slot], j)
+            expect(rows[0][next_slot])
             if replay or not len(known):
                 _forward(layers, work, rows[0][slot], errors)
             else:

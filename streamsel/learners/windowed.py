@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamsel.compiling import direct, inlined
+from streamsel.compiling.lanes import prefetch
 from streamsel.learners.base import Bound, Learner, RowCalls
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
 from streamsel.rows import Block, Floats, Schema, widen
@@ -83,3 +84,10 @@ def keep(state: Any, rows: Any, slot: int, row: Any, label: int, weight: float) 
     for j in range(len(row)):
         values[slot, j] = row[j]
     labels[slot], weights[slot] = label, count_row(state, weight)
+
+
+@inlined
+def expect(row: Any) -> None:
+    """Start to fetch a kept row from memory: all of it, unless it is wide."""
+    for j in range(0, min(len(row), 64), 8):
+        prefetch(row, j)

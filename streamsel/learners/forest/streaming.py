@@ -8,7 +8,7 @@ from streamsel.compiling import inlined, lean_kernel
 from streamsel.compiling.lanes import convert, full, load, positions, prefetch, store, where
 from streamsel.learners.forest.growing import N_LEAVES, ROOT, TRACE, grow, inside, settle
 from streamsel.learners.numerics import LANES
-from streamsel.learners.windowed import keep
+from streamsel.learners.windowed import expect, keep
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
 LEAF_ROWS = 8
@@ -57,7 +57,7 @@ def learn(
             chain = gaps[cursors[k].queued]
             older = (slot - chain[slot]) & (state.window - 1)
             prefetch(chain, older)
-            prefetch(window[0][older], 0)
+            expect(window[0][older])
         for k in range(n_growing):
             t = cursors[k].queued
             tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
@@ -141,7 +141,7 @@ def _gather(state: Any, values: Any, tree: Any, order: Any) -> int:
     gaps, age, count = tree[4], 0, 0
     while count < LEAF_ROWS and age < state.window:
         order[count] = (state.seen - 1 - age) & (state.window - 1)
-        prefetch(values[order[count]], 0)
+        expect(values[order[count]])
         gap = gaps[order[count]]
         age += gap if gap else state.window
         count += 1
