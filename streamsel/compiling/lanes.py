@@ -316,7 +316,7 @@ def _add_operator(function: Any, on_reals: str, on_integers: str, symbol: str = 
 
     def emit(site: _Site) -> Any:
         kind: Any = _shared(*site.kinds)
-        operands = [symbol] * bool(symbol) + [site.lanes(k, kind) for k in (0, 1)]
+        operands: Any = [symbol] * bool(symbol) + [site.lanes(k, kind) for k in (0, 1)]
         if kind.dtype in types.real_domain:
             # `a + b * c` is fused here, where every copy of a kernel inherits the same rounding.
             for product, other in (operands, operands[::-1]) if on_reals == "fadd" else ():

@@ -98,18 +98,9 @@ class Network(Windowed):
         self._layers: Any = np.zeros(0, COLUMN), *layers
 
     def _allocate(self, room: int) -> None:
-        before, inputs, middle, outputs = self._layers
-        columns = with_levels(before, self._levels)
-        sizes = _count_inputs(columns)
-        columns["first"] = 1 + np.cumsum(sizes) - sizes
-        # Only a category that outgrew its room shifts the inputs after it.
-        moved = np.repeat(columns["first"][: len(before)] - before["first"], _count_inputs(before))
-        inputs = widen(inputs, (1 + int(sizes.sum()), 0))
-        if moved.any():
-            old = np.arange(1, 1 + len(moved))
-            weights = inputs[old]
-            inputs[1:] = 0
-            inputs[old + moved] = weights
+        columns, inputs, middle, outputs = self._layers
+        if columns["levels"].tobytes() != self._levels.tobytes():
+            columns, inputs = _add_inputs(columns, inputs, self._levels)
         middle = widen(middle, (UNITS if room > SHALLOW_ROWS else 0, 0))
         outputs = widen(outputs, (self._n_classes, 0))
         layers = inputs, middle, outputs
@@ -127,6 +118,22 @@ class Network(Windowed):
             partial(_learn, *arguments, out[:0]),
             partial(_learn, *arguments, out),
         )
+
+
+def _add_inputs(before: Any, inputs: Any, levels: Any) -> tuple[Any, Any]:
+    """The columns and the input weights, with room for new features and categories."""
+    columns = with_levels(before, levels)
+    sizes = _count_inputs(columns)
+    columns["first"] = 1 + sizes.cumsum() - sizes
+    # Only a category that outgrew its room shifts the inputs after it.
+    moved = (columns["first"][: len(before)] - before["first"]).repeat(_count_inputs(before))
+    inputs = widen(inputs, (1 + int(sizes.sum()), 0))
+    if moved.any():
+        old = np.arange(1, 1 + len(moved))
+        weights = inputs[old]
+        inputs[1:] = 0
+        inputs[old + moved] = weights
+    return columns, inputs
 
 
 def _aligned(weights: Any) -> Any:

@@ -1,6 +1,5 @@
 """What learners receive: a block of encoded rows, and the schema that describes it."""
 
-import operator
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -76,12 +75,16 @@ def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArr
     An axis that must grow gains at least a tenth, or else a stream that brings a new
     feature or class in every row would copy everything at every row.
     """
-    if all(map(operator.le, shape, array.shape)):
+    room = tuple(map(_grown, array.shape, shape))
+    if room == array.shape:
         return array
-    room = [
-        size if wanted <= size else max(wanted, size + size // 10)
-        for wanted, size in zip(shape, array.shape)
-    ]
-    wider = np.full(room, fill, array.dtype) if fill else np.zeros(room, array.dtype)
-    wider[tuple(map(slice, array.shape))] = array
+    wider = np.zeros(room, array.dtype)
+    if fill:
+        wider.fill(fill)
+    if array.size:
+        wider[tuple(map(slice, array.shape))] = array
     return wider
+
+
+def _grown(size: int, wanted: int) -> int:
+    return size if wanted <= size else max(wanted, size + size // 10)

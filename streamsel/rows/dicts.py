@@ -40,8 +40,7 @@ def _api(name: str, n_arguments: int = 1, result: Any = types.intp) -> Any:
 
 
 _next_item = _api("PyDict_Next", 4, types.intc)
-_get = _api("PyDict_GetItem", 2)  # 0 if the key is absent; it never raises.
-_list_item = _api("PyList_GetItem", 2)
+_get = _api("PyDict_GetItem", 2)  # 0 if the key is absent, or there is no dict; it never raises.
 _append = _api("PyList_Append", 2, types.intc)
 _as_index = _api("PyLong_AsSsize_t")
 _as_double = _api("PyFloat_AsDouble", 1, types.double)
@@ -57,17 +56,21 @@ class DictReader:
     The kernel reads plain values that are not new, and leaves the rest to `Encoder.encode_value`.
     """
 
-    __slots__ = "_codes", "_encoder", "_held", "_left", "_row", "_words"
+    __slots__ = "_encoder", "_held", "_left", "_row", "_tables", "_words"
 
     def __init__(self, encoder: Encoder, row: Floats) -> None:
         self._encoder, self._row = encoder, row
         self._held: Row = {}
         self._left: list[Hashable] = []
-        self._codes = list(map(encoder.codes.get, encoder.schema.features))
-        tables = encoder.number_columns, encoder.category_columns, self._codes, encoder.nominal
+        self._tables = (
+            encoder.number_columns,
+            encoder.category_columns,
+            encoder.codes,
+            encoder.nominal,
+        )
         plain_types = float, np.float64, int, str, bool, type(None)
         self._words = np.zeros(N_WORDS, np.intp)
-        self._words[:WALK] = [*map(id, (self._held, self._left, *tables, *plain_types))]
+        self._words[:WALK] = [*map(id, (self._held, self._left, *self._tables, *plain_types))]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a reader holds addresses, and cannot be copied or saved")
@@ -120,7 +123,8 @@ def _read(words: Any, row: Floats) -> bool:
         else:
             is_category = kind in (words[TEXT], words[BOOL])
         column = _get(words[CATEGORY_COLUMNS], key) if is_category else 0
-        code = _get(_list_item(words[CODES], _as_index(column)), value) if column else 0
+        codes = _get(words[CODES], key) if column else 0
+        code = _get(codes, value) if codes else 0
         if code:
             row[_as_index(column)] = _as_index(code)
             continue

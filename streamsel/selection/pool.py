@@ -68,9 +68,9 @@ class Pool:
 
     def add_classes(self, n_classes: int) -> None:
         """Make room. A class added after the first rows was not foreseen, and is scored so."""
-        new = np.zeros(n_classes - len(self.classes), mixing.CLASS)
-        new["unknown"] = self.state["seen"][0] > 0
-        self.classes = np.concatenate([self.classes, new])
+        known, self.classes = self.classes, np.zeros(n_classes, mixing.CLASS)
+        self.classes["unknown"] = self.state["seen"].item() > 0
+        self.classes[: len(known)] = known
 
     def new_sheet(self) -> Floats:
         return np.zeros((3 * self.n_candidates + mixing.N_CONTEXT + 1, len(self.classes)))

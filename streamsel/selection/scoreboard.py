@@ -91,14 +91,13 @@ class Scoreboard:
 
     def curves(self) -> list[list[Point]]:
         """Each model's curve under the policy's metric, as losses."""
-        metric, sizes = (
-            self._metrics().index(self.metric),
-            [2 << k for k in range(len(self.closed))],
-        )
-        scores = np.array(self.closed).reshape(-1, len(self._sums), len(self._metrics()), 2)
-        losses, stderrs = (scores[:, :, metric] * (self.sign, 1)).T.tolist()
-        curves = (map(_as_point, zip(sizes, *own)) for own in zip(losses, stderrs))
-        return [[point for point in curve if point[1] == point[1]] for curve in curves]
+        metric, sign = self._metrics().index(self.metric), self.sign
+        curves: list[list[Point]] = [[] for _ in range(len(self._sums))]
+        for k, scores in enumerate(self.closed):
+            for curve, (value, stderr) in zip(curves, scores[:, metric].tolist()):
+                if value == value:
+                    curve.append(_as_point((2 << k, sign * value, stderr)))
+        return curves
 
     def records(self) -> Iterator[tuple[int, int, str, float, float]]:
         """The curves, as (model, n, metric, value, stderr)."""

@@ -36,6 +36,8 @@ class Cells:
     def reshape(self, levels: Integers) -> None:
         """Make room for new columns and codes."""
         old, known = self.columns, len(self.columns)
+        if old[:, LEVELS].tobytes() == levels.tobytes():
+            return
         self.columns = np.zeros((len(levels), 3), np.int64)
         self.columns[:known] = old
         self.columns[known:, CELL] = range(self.count, self.count + len(levels) - known)
