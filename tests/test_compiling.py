@@ -2,6 +2,9 @@
 
 import copy
 import gc
+import os
+import subprocess
+import sys
 from functools import partial
 
 import numba
@@ -112,3 +115,17 @@ def test_calls_in_turn_stop_at_a_true_result_or_an_error(prepare):
 def test_a_kernel_whose_result_would_be_misread_is_refused():
     with pytest.raises(TypeError, match="must return"):
         direct(adding(np.zeros(1), stop=0.5))
+
+
+def test_cache_files_that_two_processes_mixed_up_are_compiled_again(tmp_path):
+    script = (
+        "import numpy as np; from streamsel.tree.splits import total_of;"
+        "print(total_of(np.ones(3)), total_of(np.ones(4, np.float32)))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    run = partial(subprocess.check_output, [sys.executable, "-c", script], env=environment)
+    assert run().split() == [b"3.0", b"4.0"]
+    one, other = sorted(tmp_path.rglob("*total_of*.nbc"))
+    one.write_bytes(other.read_bytes())
+    assert run().split() == [b"3.0", b"4.0"]
+    assert one.read_bytes() != other.read_bytes()

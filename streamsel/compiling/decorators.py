@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
@@ -71,12 +72,20 @@ def _compile(function: Function, **options: Any) -> Function:
         root = users_folder or platformdirs.user_cache_dir("streamsel")
         _CONFIG.CACHE_DIR = os.path.join(root, _stamp(function.__module__))
         try:
-            compiled.enable_caching()
+            cast(Any, compiled)._cache = _Cache(function)
         except RuntimeError:
             pass  # No folder is writable: compile in every process.
         finally:
             _CONFIG.CACHE_DIR = users_folder
     return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):
+    """Two processes that save a kernel for different types at once can mix up its files."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)
+        return found if found and found.signature.args == tuple(sig) else None
 
 
 @functools.cache
