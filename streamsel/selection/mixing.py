@@ -36,8 +36,9 @@ CURVATURE = 0.7
 PRIOR_ROWS = 40
 # In squared standard errors. More spares a calibrated candidate, and corrects others later.
 DOUBT = 2.0
-# From this many rows on, the minima move slowly, and are followed once in so many rows.
-STEADY_FROM, CALIBRATE_EVERY, POOL_EVERY = 256, 8, 4
+# From this many rows on, the minima move slowly, and are followed only once in so many rows, and
+# after a label that the pool gave less than this probability. More often takes longer.
+STEADY_FROM, SWEEP_EVERY, SURPRISE = 256, 4, 0.5
 
 STATE = np.dtype([*PROGRESS, ("rows", "f8"), ("n_classes_seen", "i8")], align=True)
 # The approximate loss is w' curvature w / 2 - pull' w + stiffness (w - prior)^2 / 2. A term whose
@@ -159,15 +160,13 @@ def _update_fits(
     n = len(terms) - 1
     fade = 1 - 1 / min(max(state.seen / 2, SHORTEST_MEMORY), LONGEST_MEMORY)
     state.rows = state.rows * fade + 1
+    due = state.seen < STEADY_FROM or state.seen % SWEEP_EVERY == 0 or sheet[-1, label] < SURPRISE
     for k in range(n + 1):
         shares = sheet[2 * n + N_CONTEXT + k]
         if not math.isnan(shares[0]):
             fit = terms[k, : N_CALIBRATOR_TERMS if k < n else terms.shape[1]]
             _add_row(sheet, fit, curvature[k], shares, label, weight, fade)
-            if (
-                state.seen < STEADY_FROM
-                or state.seen % (CALIBRATE_EVERY if k < n else POOL_EVERY) == 0
-            ):
+            if due:
                 _descend(sheet, fit, curvature[k], PRIOR_ROWS / state.rows if k < n else 0.0)
 
 

@@ -28,7 +28,7 @@ class Forest(Windowed):
     Parameters
     ----------
     n_trees
-        The number of trees, reached after 32 rows for each.
+        The number of trees, reached after at most 32 rows for each.
     window
         Rows kept: a power of two. Long windows learn more; short ones follow drift sooner.
     classes
