@@ -47,13 +47,13 @@ def learn(
         slot = state.seen & (state.window - 1)
         keep(state, window[:3], slot, values[i], labels[i], weights[i])
         due = _next_regrowth(state, len(cursors)) if state.seen >= state.next_regrowth else -1
-        n_growing = 0
+        n_growing = 0  # Queued with no branch, since which leaves were wrong cannot be foreseen.
         for t in range(len(cursors)):
             tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
             wrong = _absorb(state, tree, slot, labels[i], window[2][slot], n_classes)
             cursors[n_growing].queued = t
             n_growing += wrong | (t == due) | (nodes[t, 0].child[N_LEAVES] == 0)
-        for k in range(n_growing):
+        for k in range(n_growing):  # Each will soon need its leaf's row before this one.
             chain = gaps[cursors[k].queued]
             older = (slot - chain[slot]) & (state.window - 1)
             prefetch(chain, older)
