@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import itertools
-import json
 import re
 import sys
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import arff
+import jiter
 import pandas as pd
 import pyarrow.parquet
 
@@ -143,13 +143,13 @@ class Source:
 
     def _record(self, line: str, number: int) -> dict[str, Any]:
         try:
-            record = json.loads(line)
-        except json.JSONDecodeError as error:
-            problem = error.msg
+            record = jiter.from_json(line.encode())
+        except ValueError as error:
+            problem = str(error).partition(" at line")[0]
         else:
             if isinstance(record, dict):
                 return record
-            problem = "Not an object"
+            problem = "not an object"
         raise ValueError(f"{self.name}, line {number}: {problem}; expected a JSON object a line")
 
     def _csv(self, text: IO[str]) -> Frames:
