@@ -240,3 +240,7 @@ def test_a_label_or_category_of_a_thousand_follows_the_decimal_mark(write, size,
     path = write(f"outcome;zone;size\n1;1;{size}\n1.000;1.000;{size}\n")
     batch = read(path, "--nominal", "zone")
     assert batch.y.tolist() == batch.X["zone"].tolist() == ["1", thousand]
+
+
+def test_a_no_break_space_is_a_space(column):
+    assert column(["New York", "New\N{NO-BREAK SPACE}York"]) == ["New York", "New York"]

@@ -41,7 +41,7 @@ def spell(value: Any, mark: str | None = None) -> str:
 
     Where the decimal mark is a comma, "1.000" is a thousand.
     """
-    text = unicodedata.normalize("NFC", str(value).strip())
+    text = unicodedata.normalize("NFC", str(value).strip()).replace("\N{NO-BREAK SPACE}", " ")
     if text.lower() in ("true", "false"):
         return text.lower()
     if mark == "," and isinstance(value, str) and _ROUND_THOUSANDS.fullmatch(text):

@@ -27,8 +27,10 @@ Action: TypeAlias = Callable[[int, Block, Floats], None]
 
 # Below the root, a leaf's class weights answer until its model has learned this many rows.
 WARM_ROWS = 16
-# A model is measured again when its rows have grown by this factor, and is charged for as much.
+# A model is measured again when its rows have grown by this factor.
 REMEASURE = 1.25
+# The models are charged for more growth than that, since some will double their arrays meanwhile.
+CHARGE = 1.6
 # In `_reached`, a row that no model is waiting for.
 SETTLED = -1
 
@@ -103,7 +105,7 @@ class PlugInLeaves(KeepingRows):
         super().reshape(schema)
 
     def _outside_bytes(self) -> int:
-        return int(REMEASURE * self.tenant_bytes / len(self.tenants))
+        return int(CHARGE * self.tenant_bytes / len(self.tenants))
 
     def _shared_bytes(self) -> int:
         return super()._shared_bytes() + self.prototype_bytes
