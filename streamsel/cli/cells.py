@@ -88,7 +88,9 @@ class Cells:
     def labels(self, series: pd.Series) -> Any:
         """Each row's label, as a `pd.Categorical`."""
         positions, values = factorize(as_column(series))
-        return _categorical(np.fromiter(map(self._label, values), object), positions)
+        mark = self.decimal_mark
+        labels = np.fromiter((self._label(value, mark) for value in values), object)
+        return _categorical(labels, positions)
 
     def features(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The same frame with its text read."""
@@ -108,10 +110,10 @@ class Cells:
             read[column.name] = pd.Series(array, frame.index, array.dtype)
         return pd.DataFrame(dict(frame.items()) | read, frame.index, copy=False)
 
-    def _label(self, value: Any) -> Any:
+    def _label(self, value: Any, mark: str | None) -> Any:
         if is_missing(value):
             return None
-        text = spell(value, self.decimal_mark)
+        text = spell(value, mark)
         if text in self._labels:
             return self._labels[text]
         if text in self.missing:

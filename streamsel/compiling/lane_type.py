@@ -76,12 +76,16 @@ def suffix(kind: Lanes) -> str:
     return f"v{kind.count}{'f' if kind.dtype in types.real_domain else 'i'}{kind.dtype.bitwidth}"
 
 
-def compiled(typer: Callable[..., Any], emit: Callable[[Site], Any], *kinds: Any) -> Any:
-    """Give a function a compiled form. `typer` maps argument types to the result's, or to None."""
+def compiled(typer: Callable[..., Any], emit: Callable[[Site], Any], *signatures: Any) -> Any:
+    """Give a function a compiled form. `typer` maps argument types to the result's, or to None.
+
+    A function that numba already knows needs `signatures`: the argument types of this form.
+    """
 
     def register(function: Any) -> Any:
         type_callable(function)(lambda context: typer)
-        lower_builtin(function, *kinds or [types.VarArg(types.Any)])(lambda *at: emit(Site(*at)))
+        for kinds in signatures or [(types.VarArg(types.Any),)]:
+            lower_builtin(function, *kinds)(lambda *at: emit(Site(*at)))
         return function
 
     return register
@@ -113,9 +117,7 @@ def _add_operator(function: Any, on_reals: str, on_integers: str, symbol: str = 
             return getattr(site.builder, on_reals)(*operands)
         return getattr(site.builder, on_integers)(*operands)
 
-    type_callable(function)(lambda context: typer)
-    for kinds in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
-        lower_builtin(function, *kinds)(lambda *at: emit(Site(*at)))
+    compiled(typer, emit, (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes))(function)
 
 
 for _name, _instructions in {

@@ -220,4 +220,4 @@ def lowest_bit(number: int) -> int:
     return (number & -number).bit_length() - 1
 
 
-compiled(lambda lanes: shared(lanes), _emit_each("fabs"), Lanes)(abs)
+compiled(lambda lanes: shared(lanes), _emit_each("fabs"), (Lanes,))(abs)

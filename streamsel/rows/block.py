@@ -75,7 +75,7 @@ def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArr
     An axis that must grow gains at least a tenth, or else a stream that brings a new
     feature or class in every row would copy everything at every row.
     """
-    room = tuple(map(_grown, array.shape, shape))
+    room = tuple(map(grown, array.shape, shape))
     if room == array.shape:
         return array
     wider = np.zeros(room, array.dtype)
@@ -86,5 +86,6 @@ def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArr
     return wider
 
 
-def _grown(size: int, wanted: int) -> int:
-    return size if wanted <= size else max(wanted, size + size // 10)
+def grown(size: int, wanted: int, parts: int = 10) -> int:
+    """A size of at least `wanted`. One that must grow gains at least one part in `parts`."""
+    return size if wanted <= size else max(wanted, size + size // parts)

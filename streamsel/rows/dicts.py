@@ -84,7 +84,9 @@ class DictReader:
         self._left.clear()
         self._held.clear()
         self._held.update(x)
-        if not (encode and _read(self._words, self._row)):
+        if encode:
+            _read(self._words, self._row)
+        if not self._left:
             return ()
         news: list[tuple[Hashable, Hashable]] = []
         for feature in self._left:
@@ -97,11 +99,11 @@ class DictReader:
 
 
 @lean_kernel
-def _read(words: Any, row: Floats) -> bool:
-    """Encode the held dict. List the features that are left, and return whether there are any."""
+def _read(words: Any, row: Floats) -> None:
+    """Encode the held dict, and list the features that are left."""
     for j in range(len(row)):
         row[j] = math.nan
-    words[WALK + POSITION], unfinished = 0, False
+    words[WALK + POSITION] = 0
     while _advance(words, WALK, words[HELD]):
         key, value = words[WALK + KEY], words[WALK + VALUE]
         kind = _new_type(value)
@@ -127,12 +129,9 @@ def _read(words: Any, row: Floats) -> bool:
         code = _get(codes, value) if codes else 0
         if code:
             row[_as_index(column)] = _as_index(code)
-            continue
-        if _append(words[LEFT], key):
+        elif _append(words[LEFT], key):
             _forgive()
             raise MemoryError
-        unfinished = True
-    return unfinished
 
 
 @lean_kernel

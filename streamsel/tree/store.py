@@ -11,6 +11,7 @@ import numpy as np
 from streamsel.compiling import direct
 from streamsel.learners.base import Bound, RowCalls
 from streamsel.rows import Block, Floats, Integers, Schema, widen
+from streamsel.rows.block import grown
 from streamsel.tree.cells import Cells
 from streamsel.tree.nodes import DUE, LEARN, LEARN_OR_DECLINE, NEW_CATEGORY, NO_SLOT, NODE, PREDICT
 from streamsel.tree.scales import SCALE, Records
@@ -268,4 +269,4 @@ def resized(array: Records, shape: tuple[int, ...]) -> Records:
 
 def _room(size: int, wanted: int) -> int:
     """Growing by a quarter keeps the copying in proportion to the size."""
-    return size if wanted <= size else max(wanted, size + size // 4)
+    return grown(size, wanted, parts=4)
