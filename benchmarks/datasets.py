@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+lazy from river import datasets
+lazy from sklearn.datasets import fetch_openml
 
 # OpenML ids. Some copies differ from the papers' files: see docs/benchmarks.md.
 OPENML = {
@@ -38,11 +40,11 @@ class Dataset:
         """One dict per row, without the missing values."""
         return [{k: v for k, v in x.items() if v == v} for x in self.X.to_dict("records")]
 
-    def take(self, positions) -> "Dataset":
+    def take(self, positions) -> Dataset:
         X, y = self.X.iloc[positions], self.y.iloc[positions]
         return replace(self, X=X.reset_index(drop=True), y=y.reset_index(drop=True))
 
-    def shuffled(self, seed: int) -> "Dataset":
+    def shuffled(self, seed: int) -> Dataset:
         return self.take(np.random.default_rng(seed).permutation(len(self)))
 
 
@@ -76,9 +78,6 @@ def _read(name: str, folder: Path, entry: dict) -> Dataset:
 
 
 def _fetch(group: str, name: str) -> Dataset:
-    from river import datasets
-    from sklearn.datasets import fetch_openml
-
     if name in RIVER_STREAMS:
         return from_river(name, getattr(datasets, name.title())())
     X, y = fetch_openml(data_id=OPENML[group][name], return_X_y=True, as_frame=True)

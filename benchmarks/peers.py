@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from river import bandit, compose, forest, linear_model, metrics, model_selection, optim, tree
+lazy from capymoa import base, classifier, core, stream
+lazy from moa.classifiers.meta import HeterogeneousEnsembleBlastFadingFactors
+lazy from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.datasets import Dataset
 from benchmarks.scoring import Run, through_dicts
@@ -106,8 +109,6 @@ def run_river(name: str, data: Dataset, folder: Path, delay: int = 0) -> dict[st
 
 def run_refitted_forest(data: Dataset, seed: int) -> Run:
     """scikit-learn's forest of 40 trees, refitted on all earlier rows at 2, 4, 8, ..."""
-    from sklearn.ensemble import RandomForestClassifier
-
     warnings.filterwarnings("ignore", "The number of unique classes")
     X, (truth, classes) = one_hot(data).X.to_numpy(), pd.factorize(data.y, sort=True)
     probabilities, start = np.zeros((len(X), len(classes))), time.perf_counter()
@@ -119,9 +120,6 @@ def run_refitted_forest(data: Dataset, seed: int) -> Run:
 
 def run_moa(name: str, data: Dataset, seed: int) -> Run:
     """A MOA ensemble at its defaults, with declared categories. Needs `capymoa` and Java."""
-    from capymoa import base, classifier, core, stream
-    from moa.classifiers.meta import HeterogeneousEnsembleBlastFadingFactors
-
     truth, classes = pd.factorize(data.y, sort=True)
     X, categories = data.X.copy(), {"class": [str(label) for label in classes]}
     for feature in data.nominal:

@@ -4,15 +4,17 @@ import copy
 import operator
 import zlib
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
+lazy import pandas as pd
 
 from streamsel.asking import picking
 from streamsel.asking.budget import Budget, doubts
 from streamsel.learners import Forest, KernelRidge, Network
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import Learner, RowCalls
+from streamsel.learners.base import Learner
+from streamsel.learners.protocol import RowCalls
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Blend, Policy
 from streamsel.rows import Block, Floats, Integers, Row, Schema, Table, widen
@@ -23,9 +25,7 @@ from streamsel.selection.pending import Pending, Ticket
 from streamsel.selection.review import Handoff
 from streamsel.selection.team import Team
 from streamsel.tree import HoeffdingTreeClassifier
-
-if TYPE_CHECKING:
-    from streamsel.curves import Curves
+lazy from streamsel.curves import Curves
 
 
 def default_models(seed: int | None = None) -> dict[str, Learner]:
@@ -133,15 +133,11 @@ class Selector(Learner):
         return list(map(Handoff._make, list(self._team.reviewer.handoffs)))
 
     @property
-    def curves(self) -> "Curves":
+    def curves(self) -> Curves:
         """Each candidate's and the selector's scores at 2, 4, 8, ... examples.
 
         The point at n is the test-then-train score on the examples after n / 2.
         """
-        import pandas as pd
-
-        from streamsel.curves import Curves
-
         with self._lock:
             board, names = self._team.scoreboard, [*self.weights, "selector"]
             rows = [("stream", names[model], 0, *score) for model, *score in board.records()]

@@ -19,6 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import ExtraTreeClassifier
+lazy from distributed import Client
 
 from streamsel import learning_curves
 from streamsel.curves.scores import Truth
@@ -275,8 +276,6 @@ def test_results_depend_on_the_seed_and_not_on_the_workers():
 
 
 def test_on_a_dask_cluster():
-    from distributed import Client
-
     X, y = blobs(60)
     cluster = Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None)
     with cluster, joblib.parallel_config(backend="dask"):

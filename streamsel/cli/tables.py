@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     y: Any
     nominal: list[str]
 
-    def take(self, rows: Any) -> "Batch":
+    def take(self, rows: Any) -> Batch:
         """The rows at these positions, in this slice or under this mask."""
         return Batch(self.X.iloc[rows], self.y[rows], self.nominal)
 

@@ -28,7 +28,7 @@ _RELAY_SIGNATURE = types.int64, [types.int64]
 _KERNEL_ADDRESSES: dict[tuple[Any, int], int] = {}
 
 
-def direct(call: "functools.partial[Any]") -> Callable[[], Any]:
+def direct(call: functools.partial[Any]) -> Callable[[], Any]:
     """Pack a call of a lean kernel that returns an integer, a bool or nothing."""
     return call if JIT_IS_OFF else _Parcel(call.func, call.args).call
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
@@ -15,17 +15,16 @@ from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _CONFIG: Any = numba.config
 JIT_IS_OFF = bool(_CONFIG.DISABLE_JIT)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that may allocate arrays."""
     return _compile(function)
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that allocates nothing and returns no array.
 
     It counts no references, which makes short calls that pass arrays several times faster.
@@ -34,7 +33,7 @@ def lean_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a lean kernel into each of its callers: for a short one in an inner loop.
 
     Python callers get the plain function, which saves compiling an entry for them.
@@ -42,7 +41,7 @@ def inlined(function: Function) -> Function:
     return _inline(function)
 
 
-def vector_loop(function: Function) -> Function:
+def vector_loop[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an inlined loop with no index checks, which would stop it from vectorising.
 
     It must itself make sure that its arguments are long enough.
@@ -55,14 +54,14 @@ class _Inlined(CPUDispatcher):
         return self.py_func(*arguments)
 
 
-def _inline(function: Function, **options: Any) -> Function:
+def _inline[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled = _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **options)
     if is_jitted(compiled):
         compiled.__class__ = _Inlined  # type: ignore[assignment]
     return compiled
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # Indices are checked, since a model's arrays may come from a file. There is no `fastmath`:
     # each caller optimises its own copy of a kernel, and the copies would then round differently.
     checked: dict[str, Any] = {"boundscheck": True, "no_cfunc_wrapper": True} | options

@@ -1,7 +1,7 @@
 """What a study found, in plain words and readable tables."""
 
 import itertools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,7 @@ import pandas as pd
 from streamsel.curves.crossings import find_schedule
 from streamsel.curves.forecast import Outlook
 from streamsel.curves.grid import Grid
-
-if TYPE_CHECKING:
-    from streamsel.curves.table import Curves
+lazy from streamsel.curves.table import Curves
 
 # The forecast is for this many times the labels in hand.
 MORE = 4
@@ -22,7 +20,7 @@ NOTABLE_SHARE, NOTABLE_CHANGE = 0.05, 0.002
 LARGE_SHARE = 0.25
 
 
-def overview(curves: "Curves") -> list[str]:
+def overview(curves: Curves) -> list[str]:
     """The answer for a whole study, with a word on any failures."""
     grids, summary = curves.grids(), curves.summary().dropna(subset="alc")
     if summary.empty:
@@ -43,7 +41,7 @@ def overview(curves: "Curves") -> list[str]:
     return sentences
 
 
-def count_failures(curves: "Curves") -> pd.DataFrame:
+def count_failures(curves: Curves) -> pd.DataFrame:
     """One row per model and data set, with its first reason."""
     groups = curves.failures.groupby(["dataset", "model"], sort=False, as_index=False)
     return groups.agg(points=("n", "size"), reason=("reason", "first"))

@@ -25,7 +25,7 @@ class Cache:
         """What was stored under this key, or None if nothing whole was."""
         try:
             return json.loads((self.folder / f"{key}.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def store(self, key: str, content: Any) -> None:

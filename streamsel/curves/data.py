@@ -36,7 +36,7 @@ class Encoded:
     shared_codes: Integers
 
     @classmethod
-    def read(cls, X: Any, nominal: Iterable[Hashable]) -> "Encoded":
+    def read(cls, X: Any, nominal: Iterable[Hashable]) -> Encoded:
         table = Table(X)
         table.read(set(nominal))
         features = [*table.numeric, *(column.feature for column in table.categories)]

@@ -44,7 +44,7 @@ class Grid:
     rows: int = 0
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, metric: Metric) -> "Grid":
+    def from_frame(cls, frame: pd.DataFrame, metric: Metric) -> Grid:
         """From the tidy rows of one data set and metric."""
         model, models = pd.factorize(frame["model"])
         run, runs = pd.factorize(frame["run"])
@@ -64,7 +64,7 @@ class Grid:
         return cls(metric, models.tolist(), np.asarray(sizes), values, failed, folds, stderr, rows)
 
     @classmethod
-    def pooled(cls, grids: list["Grid"]) -> "Grid":
+    def pooled(cls, grids: list[Grid]) -> Grid:
         """Several data sets as one grid, whose runs are their mean curves."""
         if len(grids) == 1:
             return grids[0]

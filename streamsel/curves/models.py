@@ -4,8 +4,11 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+lazy from sklearn.base import clone
+
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import BlockModel
+from streamsel.learners.protocol import BlockModel
+lazy from streamsel.learners.from_sklearn import FromSklearn
 
 SEEDS = ("seed", "random_state")
 SIGNS = ("clone", "get_params", "get_n_splits")
@@ -52,8 +55,6 @@ class Template:
             return model
         if not _is_sklearn(model):
             return adapt(model)
-        from streamsel.learners.from_sklearn import FromSklearn
-
         return FromSklearn(model, one_hot, streaming=False)
 
 
@@ -63,8 +64,6 @@ def _is_sklearn(model: Any) -> bool:
 
 def _clone(model: Any) -> Any:
     if _is_sklearn(model):
-        from sklearn.base import clone
-
         return clone(model, safe=False)
     return model.clone() if hasattr(model, "clone") else copy.deepcopy(model)
 

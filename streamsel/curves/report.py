@@ -5,7 +5,7 @@ import html
 import io
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,7 @@ from streamsel.curves.answers import (
     readable,
 )
 from streamsel.curves.grid import Grid
-
-if TYPE_CHECKING:
-    from streamsel.curves.table import Curves
+lazy from streamsel.curves.table import Curves
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b1f24; background: white;
@@ -54,7 +52,7 @@ MEASURES = (
 )
 
 
-def render(curves: "Curves", method: str) -> str:
+def render(curves: Curves, method: str) -> str:
     """The page. `method` says how the study was run."""
     body = "\n".join(_body(curves, method))
     return (
@@ -65,7 +63,7 @@ def render(curves: "Curves", method: str) -> str:
     )
 
 
-def _body(curves: "Curves", method: str) -> Iterator[str]:
+def _body(curves: Curves, method: str) -> Iterator[str]:
     grids = curves.grids()
     names = f": {next(iter(grids))}" if len(grids) == 1 else ""
     yield _tag("h1", f"Learning curves{names}")
@@ -90,7 +88,7 @@ def _body(curves: "Curves", method: str) -> Iterator[str]:
         yield _tag("p", method)
 
 
-def _comparison(curves: "Curves") -> Iterator[str]:
+def _comparison(curves: Curves) -> Iterator[str]:
     yield _summary(curves)
     yield _tag("p", MEASURES, "note")
     yield _image(curves.plot_alc(), "A box plot of each model's ALC")
@@ -98,7 +96,7 @@ def _comparison(curves: "Curves") -> Iterator[str]:
         yield _image(curves.plot_tradeoff(), "Each model's early score against its final one")
 
 
-def _details(curves: "Curves", grid: Grid) -> Iterator[str]:
+def _details(curves: Curves, grid: Grid) -> Iterator[str]:
     crossings = curves.crossings().query("clear")
     if len(grid.models) > 1:
         yield _tag("h3", "Where curves cross")
@@ -114,7 +112,7 @@ def _details(curves: "Curves", grid: Grid) -> Iterator[str]:
         yield _tag("p", "With 90% intervals.", "note")
 
 
-def _summary(curves: "Curves") -> str:
+def _summary(curves: Curves) -> str:
     return _table(curves.summary().sort_values("rank").reset_index())
 
 

@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from streamsel.curves import files, summary
 from streamsel.curves.crossings import Crossing, find_crossings, find_schedule
 from streamsel.curves.forecast import REACH, Outlook
 from streamsel.curves.grid import Grid
 from streamsel.curves.metrics import METRICS, Metric
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+lazy from streamsel.curves import plots
+lazy from streamsel.curves.report import render
 
 KEYS = ["dataset", "model", "run", "n", "metric"]
 OPTIONAL = ["stderr", "failure", "fold", "rows"]
@@ -100,7 +100,7 @@ class Curves:
         files.write_csv(frame, self.handoffs, path)
 
     @classmethod
-    def read_csv(cls, path: Any) -> "Curves":
+    def read_csv(cls, path: Any) -> Curves:
         """Read what `to_csv` wrote. Names come back as text."""
         frame, handoffs = files.read_csv(path)
         bigger_is_better = "bigger_is_better" not in frame or frame["bigger_is_better"].all()
@@ -108,7 +108,7 @@ class Curves:
 
     def select(
         self, models: Any = None, datasets: Any = None, metric: Any = None, largest: Any = None
-    ) -> "Curves":
+    ) -> Curves:
         """Some models and data sets (a name or a list), another main metric, or smaller sizes."""
         frame = self._frame if largest is None else self._frame[self._frame["n"] <= largest]
         for column, wanted in (("model", models), ("dataset", datasets), ("metric", metric)):
@@ -224,18 +224,14 @@ class Curves:
         return pd.DataFrame(rows, columns=["dataset", "model", "n", "low", "high", "cost"])
 
     def plot(
-        self, metric: str | None = None, level: float = 0.95, ax: "Axes | None" = None
-    ) -> "Figure":
+        self, metric: str | None = None, level: float = 0.95, ax: Axes | None = None
+    ) -> Figure:
         """Mean curves with confidence bands on a log2 axis, one panel per data set."""
-        from streamsel.curves import plots
-
         _check_level(level)
         return plots.draw_curves(self.grids(metric), self._about(metric), self.handoffs, level, ax)
 
-    def plot_alc(self, metric: str | None = None, ax: "Axes | None" = None) -> "Figure":
+    def plot_alc(self, metric: str | None = None, ax: Axes | None = None) -> Figure:
         """A box plot of each model's ALC: over data sets, or over runs if there is one set."""
-        from streamsel.curves import plots
-
         grids, table = list(self.grids(metric).values()), self.summary(metric, by_dataset=True)
         order = self.summary(metric).sort_values("rank").index
         if len(grids) == 1:
@@ -244,16 +240,12 @@ class Curves:
         areas = {name: table.xs(name, level="model")["alc"].to_numpy() for name in order}
         return plots.draw_areas(areas, "data set", ax)
 
-    def plot_tradeoff(self, metric: str | None = None, ax: "Axes | None" = None) -> "Figure":
+    def plot_tradeoff(self, metric: str | None = None, ax: Axes | None = None) -> Figure:
         """Each model's ALC up to 64 examples against its final score."""
-        from streamsel.curves import plots
-
         return plots.draw_tradeoff(self.summary(metric), self._about(metric), ax)
 
     def report(self, path: str | os.PathLike[str], method: str = "") -> None:
         """Write one self-contained HTML page. `method` is a note on how the study was run."""
-        from streamsel.curves.report import render
-
         Path(path).write_text(render(self, method), encoding="utf-8")
 
     def grids(self, metric: str | None = None) -> dict[Any, Grid]:

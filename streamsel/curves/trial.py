@@ -10,8 +10,8 @@ from streamsel.curves.data import Dataset
 from streamsel.curves.metrics import UNDEFINED
 from streamsel.curves.models import Template
 from streamsel.curves.scores import Truth
-from streamsel.learners.base import BlockModel
 from streamsel.learners.from_river import FromRiver
+from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import Refitted
 from streamsel.learners.sklearn_inputs import OneHot
 from streamsel.protocols import Draw

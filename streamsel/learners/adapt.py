@@ -3,8 +3,10 @@
 import copy
 from typing import Any
 
-from streamsel.learners.base import BlockModel, Learner
+from streamsel.learners.base import Learner
 from streamsel.learners.from_river import FromRiver
+from streamsel.learners.protocol import BlockModel
+lazy from streamsel.learners.from_sklearn import from_sklearn
 
 
 def adapt(model: Any) -> BlockModel:
@@ -18,7 +20,5 @@ def adapt(model: Any) -> BlockModel:
     if hasattr(model, "learn_one") and hasattr(model, "predict_one"):
         return FromRiver(copy.deepcopy(model))
     if hasattr(model, "fit") and hasattr(model, "predict"):
-        from streamsel.learners.from_sklearn import from_sklearn
-
         return from_sklearn(model)
     raise TypeError(f"{model!r} is not a streamsel, river or scikit-learn classifier")

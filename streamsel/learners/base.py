@@ -1,83 +1,21 @@
-"""The block protocol, and the base class that builds river's methods on it."""
+"""river's interface on the block protocol: dicts, frames and the lock."""
 
-import abc
 import copy
-import functools
 import os
 import threading
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from river import base
 
-from streamsel.rows import Block, Encoder, Floats, Row, Schema, Table
+from streamsel.learners.protocol import BlockModel, RowCalls
+from streamsel.rows import Block, Encoder, Floats, Row, Table
 from streamsel.rows.dicts import DictReader
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
 from streamsel.saving import save
 from streamsel.saving.size import size_of
-
-
-class RowCalls(Protocol):
-    """A model's calls for one reused block of one row.
-
-    A call that learns may decline, by returning something true. The caller must then use
-    `learn_block`. That, and `reshape`, end the life of these calls.
-    """
-
-    def predict(self) -> Any: ...
-
-    def learn(self) -> Any: ...
-
-    def learn_predicted(self) -> Any:
-        """Only straight after `predict`, whose work it may reuse."""
-
-
-class Bound(NamedTuple):
-    """`RowCalls` made of three functions."""
-
-    predict: Any
-    learn: Any
-    learn_predicted: Any
-
-
-class BlockModel(abc.ABC):
-    """A classifier of encoded rows. Results never depend on how rows are cut into blocks.
-
-    Attributes
-    ----------
-    reads_values
-        Whether it needs `Block.values`.
-    reads_originals
-        Whether it needs `Block.originals`.
-    """
-
-    reads_values = True
-    reads_originals = False
-
-    @abc.abstractmethod
-    def reshape(self, schema: Schema) -> None:
-        """Make room for this schema. Called before the first block and whenever it has grown."""
-
-    @abc.abstractmethod
-    def predict_block(self, block: Block, out: Floats) -> None:
-        """Fill `out`, shape (rows, classes), with probabilities, and change nothing else.
-
-        Before it has learned a row, a model is uniform.
-        """
-
-    @abc.abstractmethod
-    def learn_block(self, block: Block, out: Floats) -> None:
-        """Learn the rows in order, filling `out` with each one's probabilities from before.
-
-        `out` has shape (rows, classes), or (0, classes) when no predictions are wanted.
-        """
-
-    def bind(self, block: Block, out: Floats) -> RowCalls:
-        """Prepare the calls for one row at a time. Override it only to save time."""
-        learn = functools.partial(self.learn_block, block, out[:0])
-        return Bound(functools.partial(self.predict_block, block, out), learn, learn)
 
 
 class _Scratch:

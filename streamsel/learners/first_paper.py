@@ -6,6 +6,7 @@ from typing import Any
 from streamsel.learners.batch import C45, ADTree
 from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.vfi import VFI
+lazy from streamsel.learners.batch import scikit
 
 NUMERIC = {"EF": "equal_frequency", "EW": "equal_width", "M": "modl"}
 GROUPING = {"BG": "basic", "M": "modl"}
@@ -24,8 +25,6 @@ def paper() -> dict[str, Any]:
     >>> len(models), models["SNB-EF-BG"].selective
     (26, True)
     """
-    from streamsel.learners.batch import scikit  # Importing scikit-learn takes a second.
-
     models: dict[str, Any] = {"W-VFI": VFI(weight_by_confidence=True), "W-VFI-N": VFI()}
     for kind, numeric, grouping in itertools.product(("NB", "SNB"), NUMERIC, GROUPING):
         models[f"{kind}-{numeric}-{grouping}"] = NaiveBayes(

@@ -8,7 +8,7 @@ from typing import Any
 
 from river.base.estimator import unwrap_estimator
 
-from streamsel.learners.base import BlockModel, Bound, RowCalls
+from streamsel.learners.protocol import BlockModel, Bound, RowCalls
 from streamsel.rows import Block, Floats, Row, Schema
 
 _ZEROS = itertools.repeat(0.0)
@@ -71,7 +71,7 @@ class FromRiver(BlockModel):
                 self._has_probabilities = False
         if not self._has_probabilities:
             answer = {self.model.predict_one(x): 1.0}
-        scores = [*map(answer.get, self._labels, _ZEROS)]
+        scores = [*map(answer.get, self._labels, _ZEROS, strict=False)]
         total = math.fsum(scores)
         if abs(total - 1) < 1e-12:
             return scores

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from streamsel.learners.base import BlockModel
+from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import WINDOW, Refitted
 from streamsel.learners.sklearn_calls import (
     has_pipeline,

@@ -4,7 +4,7 @@ import abc
 
 import numpy as np
 
-from streamsel.learners.base import BlockModel
+from streamsel.learners.protocol import BlockModel
 from streamsel.rows import Block, Floats, Row, Schema, widen
 
 # Rows kept for a refit: more fit better, and make the pause of a refit longer.

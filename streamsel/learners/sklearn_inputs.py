@@ -64,7 +64,7 @@ class OneHot:
         names += [f"{features[j]}={code}" for j, codes in self.categories.items() for code in codes]
         return [dict(zip(names, row)) for row in self(block).tolist()]
 
-    def misses(self, newer: "OneHot", block: Block, share: float) -> bool:
+    def misses(self, newer: OneHot, block: Block, share: float) -> bool:
         """Whether `newer` has an input that this lacks, in at least this share of the rows."""
         added = np.setdiff1d(newer.numeric, self.numeric)
         shares = np.mean(~np.isnan(block.values[:, added]), axis=0).tolist()
@@ -87,7 +87,7 @@ class Columns:
         self.names = names
 
     @classmethod
-    def of(cls, block: Block) -> "Columns":
+    def of(cls, block: Block) -> Columns:
         """The features of these rows, in the user's order."""
         rows = block.originals if isinstance(block.originals, list) else []
         return cls(list(dict.fromkeys(name for row in rows for name in row)))

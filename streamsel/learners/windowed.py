@@ -8,8 +8,9 @@ import numpy as np
 
 from streamsel.compiling import direct, inlined
 from streamsel.compiling.lanes import prefetch
-from streamsel.learners.base import Bound, Learner, RowCalls
+from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
+from streamsel.learners.protocol import Bound, RowCalls
 from streamsel.rows import Block, Floats, Schema, widen
 
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.

@@ -34,7 +34,7 @@ class Schedule(Policy):
             raise ValueError(f"a schedule must start at 0 examples, and {steps} does not")
 
     @classmethod
-    def from_curves(cls, curves: Any) -> "Schedule":
+    def from_curves(cls, curves: Any) -> Schedule:
         """The schedule that follows the best model at each size of an offline study."""
         return cls(curves.schedule())
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Row: TypeAlias = dict[Any, Any]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Row = dict[Any, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +57,13 @@ class Block:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def slice(self, start: int, stop: int) -> "Block":
+    def slice(self, start: int, stop: int) -> Block:
         """A view of some consecutive rows."""
         rows = slice(start, stop)
         originals = None if self.originals is None else self.originals[rows]
         return Block(self.values[rows], self.labels[rows], self.weights[rows], originals)
 
-    def take(self, rows: Integers) -> "Block":
+    def take(self, rows: Integers) -> Block:
         """A copy of the rows at these positions."""
         originals = None if self.originals is None else [self.originals[i] for i in rows.tolist()]
         return Block(self.values[rows], self.labels[rows], self.weights[rows], originals)
@@ -75,7 +75,7 @@ def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArr
     An axis that must grow gains at least a tenth, or else a stream that brings a new
     feature or class in every row would copy everything at every row.
     """
-    room = tuple(map(grown, array.shape, shape))
+    room = tuple(map(grown, array.shape, shape, strict=False))
     if room == array.shape:
         return array
     wider = np.zeros(room, array.dtype)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from streamsel.rows.block import Floats, Integers, Row
 from streamsel.rows.values import read_value, seconds
@@ -163,8 +164,6 @@ def _unboxed(column: Any) -> Any:
 
 def factorize(column: NDArray[Any]) -> tuple[Integers, list[Any]]:
     """Return each row's position in a list of values, in order of first appearance."""
-    import pandas as pd
-
     if column.dtype == object and pd.api.types.infer_dtype(column) not in ("string", "boolean"):
         # Hashing would merge True with 1, and fail on a list without naming the feature.
         return np.arange(len(column)), column.tolist()

@@ -9,7 +9,7 @@ import secrets
 import shutil
 import struct
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from streamsel.saving.codec import NotPlain, Reader, Writer
 
@@ -19,7 +19,7 @@ VERSION = 2
 PREAMBLE = struct.Struct("<12sIQQ")
 DIGEST_SIZE = hashlib.sha256().digest_size
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 class Saved(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import BlockModel
+from streamsel.learners.protocol import BlockModel
 from streamsel.rows import Block, Floats, Schema
 
 # A failed candidate sits out until the next review; then 1, 3, 7, ... times this many rows more.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamsel.compiling import InTurn, direct
-from streamsel.learners.base import RowCalls
+from streamsel.learners.protocol import RowCalls
 from streamsel.rows import Block, Floats
 from streamsel.selection import mixing
 from streamsel.selection.candidate import Candidate

@@ -11,7 +11,7 @@ PARTS = 4
 _COMPILED = {"LogLoss": "log_loss", "CrossEntropy": "log_loss"}
 
 
-def read_metric(metric: Any, n_models: int) -> "str | RiverMetric":
+def read_metric(metric: Any, n_models: int) -> str | RiverMetric:
     """The name of a compiled metric, or else a scorer for the user's."""
     if metric is None:
         return "log_loss"

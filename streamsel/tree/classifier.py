@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from streamsel.learners.adapt import adapt
-from streamsel.learners.base import Learner, RowCalls
+from streamsel.learners.base import Learner
 from streamsel.learners.bayes import NaiveBayes
+from streamsel.learners.protocol import RowCalls
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
 from streamsel.tree import splits, text

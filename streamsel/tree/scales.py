@@ -1,7 +1,7 @@
 """The running mean and spread of each numeric column, proof against wild values."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from streamsel.compiling import lean_kernel
 from streamsel.rows.values import LARGEST
 
-Records: TypeAlias = NDArray[Any]
+type Records = NDArray[Any]
 
 # `first` and `second` are the first two of the `distinct` values, which are counted up to three.
 SCALE = np.dtype(

@@ -4,12 +4,12 @@ import abc
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from streamsel.compiling import direct
-from streamsel.learners.base import Bound, RowCalls
+from streamsel.learners.protocol import Bound, RowCalls
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 from streamsel.rows.block import grown
 from streamsel.tree.cells import Cells
@@ -17,9 +17,9 @@ from streamsel.tree.nodes import DUE, LEARN, LEARN_OR_DECLINE, NEW_CATEGORY, NO_
 from streamsel.tree.scales import SCALE, Records
 from streamsel.tree.splits import SUMMARY
 
-Kernel: TypeAlias = tuple[Callable[..., int], tuple[Records, ...]]
+type Kernel = tuple[Callable[..., int], tuple[Records, ...]]
 # The dtype of each array that has one entry per slot, and the shape of an entry.
-Layout: TypeAlias = dict[str, tuple[Any, tuple[int, ...]]]
+type Layout = dict[str, tuple[Any, tuple[int, ...]]]
 
 # A leaf takes another's slot, to split or to have a model again, only if it is this many times as
 # useful. Lower makes a full tree change more, at the price of models that were of use.
@@ -159,7 +159,7 @@ class Store(abc.ABC):
         have to change, and returns the reason.
         """
 
-    def _call(self, block: Block, out: Floats, start: int, mode: int) -> "partial[int]":
+    def _call(self, block: Block, out: Floats, start: int, mode: int) -> partial[int]:
         kernel, own = self._kernel()
         return partial(
             kernel, self.clock, self.nodes, self.counts, self.cells.columns, self.cells.codes,

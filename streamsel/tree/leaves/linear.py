@@ -6,7 +6,7 @@ mixes its own probabilities with the trunk's, so splits that were no use cost al
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ from streamsel.tree.scales import Records, standardise
 from streamsel.tree.store import Kernel, Layout, Store, resized
 from streamsel.tree.trust import mix, say_of, update_trust
 
-Model: TypeAlias = NDArray[np.float32]
+type Model = NDArray[np.float32]
 
 # A category has a SLOPE alone. A number also has a BEND, the coefficient of its distance from
 # the mean. Each has the sum of its squared gradients in the field after it.

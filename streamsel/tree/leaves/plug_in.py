@@ -8,12 +8,12 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from streamsel.compiling import lean_kernel
-from streamsel.learners.base import BlockModel, RowCalls
+from streamsel.learners.protocol import BlockModel, RowCalls
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.saving.size import size_of
 from streamsel.tree.leaves.majority import walk_counting
@@ -23,7 +23,7 @@ from streamsel.tree.scales import Records
 from streamsel.tree.store import Kernel
 from streamsel.tree.trust import mix, say_of, update_trust
 
-Action: TypeAlias = Callable[[int, Block, Floats], None]
+type Action = Callable[[int, Block, Floats], None]
 
 # Below the root, a leaf's class weights answer until its model has learned this many rows.
 WARM_ROWS = 16
