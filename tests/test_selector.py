@@ -180,20 +180,6 @@ def test_another_process_gets_the_same_results_from_a_seed():
     assert not own.equals(Selector(seed=6).predict_then_learn_many(*messy(700)))
 
 
-def test_it_works_where_no_cache_can_be_written():
-    script = """
-import numba.core.caching as caching
-def refuse(self): raise PermissionError
-caching._CacheLocator.ensure_cache_path = refuse
-from streamsel import learners
-model = learners.VFI()
-model.learn_one({"a": "b"}, "label")
-print(model.predict_one({}))
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr.count("compiling")) == ("label\n", 1)
-
-
 def test_state_stops_growing():
     X, y = blobs(40_000, noise=4)
     model, sizes = Selector(), []

@@ -1,6 +1,37 @@
-"""How kernels are compiled, cached and called."""
+"""How kernels are compiled, cached and called: all that goes below ordinary numba."""
 
+from streamsel.compiling.arrays import (
+    Booleans,
+    Bytes,
+    Floats,
+    Indices,
+    Integers,
+    Lanes,
+    Reals,
+    Record,
+    Records,
+    Singles,
+    aligned,
+)
 from streamsel.compiling.calls import InTurn, direct
 from streamsel.compiling.decorators import inlined, kernel, lean_kernel, vector_loop
 
-__all__ = ["InTurn", "direct", "inlined", "kernel", "lean_kernel", "vector_loop"]
+__all__ = [
+    "Booleans",
+    "Bytes",
+    "Floats",
+    "InTurn",
+    "Indices",
+    "Integers",
+    "Lanes",
+    "Reals",
+    "Record",
+    "Records",
+    "Singles",
+    "aligned",
+    "direct",
+    "inlined",
+    "kernel",
+    "lean_kernel",
+    "vector_loop",
+]

@@ -15,21 +15,25 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, types
 
+from streamsel.compiling.arrays import Integers
 from streamsel.compiling.decorators import JIT_IS_OFF, lean_kernel
 
 RELAY, KERNEL, ARGUMENTS = range(3)
-MOST_WORDS = 120
+MOST_WORDS = 256
 
 intrinsic: Any = extending.intrinsic
 _WORD = ir.IntType(64)
-_TUPLES: Any = types.Tuple, types.UniTuple
+_TUPLES: Any = types.Tuple, types.UniTuple, types.NamedTuple, types.NamedUniTuple
 _RELAY_SIGNATURE = types.int64, [types.int64]
 # By kernel and relay. Each tuple of argument types has a relay of its own.
 _KERNEL_ADDRESSES: dict[tuple[Any, int], int] = {}
 
 
 def direct(call: functools.partial[Any]) -> Callable[[], Any]:
-    """Pack a call of a lean kernel that returns an integer, a bool or nothing."""
+    """Pack a call of a lean kernel that returns an integer, a bool or nothing.
+
+    Its arguments are numbers, arrays in C order, and plain or named tuples of those.
+    """
     return call if JIT_IS_OFF else _Parcel(call.func, call.args).call
 
 
@@ -116,7 +120,7 @@ def _flatten(context: Any, builder: Any, kind: Any, value: Any) -> Iterator[Any]
     elif isinstance(kind, types.Array) and kind.layout == "C":
         array = context.make_array(kind)(context, builder, value)
         yield from (array.data, *cgutils.unpack_tuple(builder, array.shape))
-    elif kind in (types.int64, types.float64, types.boolean):
+    elif isinstance(kind, types.Integer | types.Float | types.Boolean):
         yield value
     else:
         raise TypeError(f"a parcel cannot hold {kind}")
@@ -179,23 +183,23 @@ def _open_parcel(typing: Any, address: Any) -> Any:
 
 
 @lean_kernel
-def _pack(room: Any, arguments: Any) -> Any:
+def _pack(room: Integers, arguments: tuple[Any, ...]) -> int:
     """Write all of a parcel but its kernel, and return its size in words."""
     return _write_parcel(room.ctypes.data, arguments)
 
 
 @lean_kernel
-def _locate(parcel: Any) -> Any:
+def _locate(parcel: Integers) -> Any:
     return np.int64(parcel.ctypes.data)
 
 
 @lean_kernel
-def _call(parcel: int) -> Any:
+def _call(parcel: int) -> int:
     return _open_parcel(parcel)
 
 
 @lean_kernel
-def _run_parcels(steps: Any) -> Any:
+def _run_parcels(steps: Integers) -> int:
     for k in range(len(steps) - 1):
         steps[0] = k
         result = _open_parcel(steps[1 + k])

@@ -1,19 +1,16 @@
-"""The decorators that compile kernels, and their cache on disk."""
+"""The decorators that compile kernels."""
 
-import functools
-import hashlib
-import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, cast
 
 import numba
-import platformdirs
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
+
+from streamsel.compiling.cache import KernelCache
+from streamsel.compiling.interpreted import interpreted
 
 _CONFIG: Any = numba.config
 JIT_IS_OFF = bool(_CONFIG.DISABLE_JIT)
@@ -62,45 +59,14 @@ def _inline[Function: Callable[..., Any]](function: Function, **options: Any) ->
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
+    if JIT_IS_OFF:
+        return cast(Function, interpreted(function))
     # Indices are checked, since a model's arrays may come from a file. There is no `fastmath`:
     # each caller optimises its own copy of a kernel, and the copies would then round differently.
     checked: dict[str, Any] = {"boundscheck": True, "no_cfunc_wrapper": True} | options
-    compiled = numba.njit(error_model="numpy", **checked)(function)
-    if is_jitted(compiled):
-        users_folder = _CONFIG.CACHE_DIR
-        root = users_folder or platformdirs.user_cache_dir("streamsel")
-        _CONFIG.CACHE_DIR = os.path.join(root, _stamp(function.__module__))
-        try:
-            cast(Any, compiled)._cache = _Cache(function)
-        except RuntimeError:
-            pass  # No folder is writable: compile in every process.
-        finally:
-            _CONFIG.CACHE_DIR = users_folder
+    compiled: Any = numba.njit(error_model="numpy", **checked)(function)
+    compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
-
-
-class _Cache(FunctionCache):
-    """Two processes that save a kernel for different types at once can mix up its files."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        found = super().load_overload(sig, target_context)
-        return found if found and found.signature.args == tuple(sig) else None
-
-
-@functools.cache
-def _stamp(module_name: str) -> str:
-    """Hash a module with those whose kernels it imports by name: numba sees only the first."""
-    module = sys.modules[module_name]
-    callees = {value.__module__ for value in vars(module).values() if is_jitted(value)}
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes() + _this_package())
-    digest.update(repr([_stamp(name) for name in sorted(callees - {module_name})]).encode())
-    digest.update(repr(_CONFIG.BOUNDSCHECK).encode())
-    return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _this_package() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
 
 class _Notice(event.Listener):

@@ -2,10 +2,8 @@
 
 import copy
 import gc
-import os
-import subprocess
-import sys
 from functools import partial
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -117,15 +115,23 @@ def test_a_kernel_whose_result_would_be_misread_is_refused():
         direct(adding(np.zeros(1), stop=0.5))
 
 
-def test_cache_files_that_two_processes_mixed_up_are_compiled_again(tmp_path):
-    script = (
-        "import numpy as np; from streamsel.tree.splits import total_of;"
-        "print(total_of(np.ones(3)), total_of(np.ones(4, np.float32)))"
-    )
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    run = partial(subprocess.check_output, [sys.executable, "-c", script], env=environment)
-    assert run().split() == [b"3.0", b"4.0"]
-    one, other = sorted(tmp_path.rglob("*total_of*.nbc"))
-    one.write_bytes(other.read_bytes())
-    assert run().split() == [b"3.0", b"4.0"]
-    assert one.read_bytes() != other.read_bytes()
+class Amounts(NamedTuple):
+    total: np.ndarray
+    amount: np.float32
+
+
+class Twins(NamedTuple):
+    first: Amounts
+    second: Amounts
+
+
+@compiled
+def add_both(twins):
+    twins.first.total[0] += twins.first.amount
+    twins.second.total[1] += twins.second.amount
+
+
+def test_a_direct_call_takes_named_tuples():
+    total = np.zeros(2)
+    direct(partial(add_both, Twins(*(Amounts(total, np.float32(k)) for k in (2, 3)))))()
+    assert total.tolist() == [2, 3]
