@@ -36,12 +36,15 @@ class BlockModel(abc.ABC):
     Attributes
     ----------
     reads_values
-        Whether it needs `Block.values`.
+        Whether it needs encoded rows. `Block.values` includes a summary of the sparse part.
+    reads_sparse
+        Whether it reads `Block.sparse` in place of that summary.
     reads_originals
         Whether it needs `Block.originals`.
     """
 
     reads_values = True
+    reads_sparse = False
     reads_originals = False
 
     @abc.abstractmethod

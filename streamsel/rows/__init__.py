@@ -2,6 +2,19 @@
 
 from streamsel.rows.block import Block, Floats, Integers, Row, Schema, widen
 from streamsel.rows.encoder import Encoder
+from streamsel.rows.originals import copy_row
+from streamsel.rows.sparse import SparseRows
 from streamsel.rows.table import Table
 
-__all__ = ["Block", "Encoder", "Floats", "Integers", "Row", "Schema", "Table", "widen"]
+__all__ = [
+    "Block",
+    "Encoder",
+    "Floats",
+    "Integers",
+    "Row",
+    "Schema",
+    "SparseRows",
+    "Table",
+    "copy_row",
+    "widen",
+]
