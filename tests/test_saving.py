@@ -17,7 +17,7 @@ import pytest
 from river import metrics, naive_bayes, preprocessing
 
 from streamsel import Selector, learners, load, policies
-from streamsel.saving import classes, files, from_bytes, to_bytes
+from streamsel.saving import classes, files, from_bytes, state, to_bytes
 from tests.streams import blobs, messy, one_by_one, records
 from tests.test_contract import MODELS, same
 
@@ -244,7 +244,7 @@ def forgeries(value):
         elif isinstance(holder, dict):
             holders += holder.values()
         elif classes.our_name(type(holder)):
-            for name, kept in list((holder.__getstate__() or {}).items()):
+            for name, kept in list(state.attributes_of(holder).items()):
                 holders.append(kept)
                 for wrong in shrunk(kept):
                     vars(holder)[name] = wrong

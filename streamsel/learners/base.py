@@ -14,7 +14,7 @@ from streamsel.rows import Block, Encoder, Floats, Row, Table
 from streamsel.rows.dicts import DictReader
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
-from streamsel.saving import save
+from streamsel.saving import save, saved
 from streamsel.saving.size import size_of
 
 
@@ -44,6 +44,7 @@ class _Scratch:
         self.predicted = False
 
 
+@saved(transient=("_scratch", "_lock"))
 class Learner(BlockModel, base.Classifier):
     """A river classifier made from the three methods of `BlockModel`.
 
@@ -74,14 +75,13 @@ class Learner(BlockModel, base.Classifier):
         self._scratch: _Scratch | None = None
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_scratch", "_lock")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, _writeable(value))
+    def _restore_transient(self) -> None:
         self._lock = threading.RLock()
         self._scratch = _Scratch(self._encoder) if self._started else None
+
+    def _before_saving(self) -> Learner:
+        """The model that `save` and `to_bytes` write. They call this under the lock."""
+        return self
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
         """Return a model with the same settings that has learned nothing."""
@@ -257,15 +257,3 @@ class Learner(BlockModel, base.Classifier):
         for start, out in pieces:
             probabilities[start : start + len(out), places[: out.shape[1]]] = out
         return probabilities
-
-
-def _writeable(value: Any) -> Any:
-    """Copy the read-only arrays in a model's state, such as those that joblib maps from disk."""
-    if isinstance(value, np.ndarray):
-        return value if value.flags.writeable and type(value) is np.ndarray else np.array(value)
-    if type(value) is tuple and any(isinstance(item, np.ndarray) for item in value):
-        return tuple(map(_writeable, value))
-    if type(value).__module__.startswith("streamsel.") and not isinstance(value, Learner | tuple):
-        for name, item in getattr(value, "__dict__", {}).items():
-            vars(value)[name] = _writeable(item)
-    return value

@@ -7,7 +7,7 @@ import functools
 import pkgutil
 from typing import Any
 
-# Our own classes, rebuilt from their attributes without a call to `__init__`.
+# Our own classes, rebuilt from their declared state without a call to `__init__`.
 OURS = {
     "Selector": "selector:Selector",
     "Budget": "asking.budget:Budget",
@@ -15,6 +15,7 @@ OURS = {
     "Pending": "selection.pending:Pending",
     "Pool": "selection.pool:Pool",
     "Reviewer": "selection.review:Reviewer",
+    "RiverMetric": "selection.river_metric:RiverMetric",
     "Scoreboard": "selection.scoreboard:Scoreboard",
     "Team": "selection.team:Team",
     # Policies
@@ -23,6 +24,7 @@ OURS = {
     "Sleep": "policies.sleep:Sleep",
     "Switch": "policies.switch:Switch",
     # Rows
+    "Block": "rows.block:Block",
     "Encoder": "rows.encoder:Encoder",
     "Labels": "rows.labels:Labels",
     "Schema": "rows.block:Schema",
@@ -30,12 +32,30 @@ OURS = {
     "ADTree": "learners.batch.adtree:ADTree",
     "C45": "learners.batch.c45:C45",
     "Forest": "learners.forest:Forest",
-    "FromRiver": "learners.from_river:FromRiver",
     "KernelRidge": "learners.kernel_ridge:KernelRidge",
+    "Learner": "learners.base:Learner",
     "NaiveBayes": "learners.bayes.model:NaiveBayes",
     "Network": "learners.network:Network",
+    "Refitted": "learners.refitted:Refitted",
     "TwoLabels": "learners.batch.adtree:TwoLabels",
     "VFI": "learners.vfi:VFI",
+    # The first paper's estimators
+    "Cart": "learners.batch.scikit:Cart",
+    "Logistic": "learners.batch.scikit:Logistic",
+    "NearestNeighbour": "learners.batch.scikit:NearestNeighbour",
+    "RandomForest": "learners.batch.scikit:RandomForest",
+    "SVM": "learners.batch.scikit:SVM",
+    # Adapters
+    "Columns": "learners.sklearn_inputs:Columns",
+    "FromRiver": "learners.from_river:FromRiver",
+    "FromSklearn": "learners.from_sklearn:FromSklearn",
+    "Incremental": "learners.from_sklearn:Incremental",
+    "ModelLeaf": "tree.on_river:_ModelLeaf",
+    "OneHot": "learners.sklearn_inputs:OneHot",
+    "Pretrained": "learners.from_sklearn:Pretrained",
+    "RiverHoeffdingTreeClassifier": "tree.on_river:RiverHoeffdingTreeClassifier",
+    "SelectorClassifier": "integrations.sklearn:SelectorClassifier",
+    "Standalone": "tree.on_river:_Standalone",
     # Trees
     "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",
     "TreeCells": "tree.cells:Cells",
@@ -69,6 +89,8 @@ def our_class(name: str) -> Any:
 @functools.cache
 def our_name(kind: type) -> str | None:
     """The name in files of exactly this class, if it has one."""
+    if not kind.__module__.startswith("streamsel."):
+        return None
     names = (name for name, home in OURS.items() if home.endswith(f":{kind.__name__}"))
     return next((name for name in names if our_class(name) is kind), None)
 

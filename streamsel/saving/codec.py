@@ -4,15 +4,19 @@ None, bools, numbers and text stand for themselves. Anything else is a list that
 Whatever can change is numbered in order of appearance, and is ["same", number] when met again.
 """
 
+import contextlib
 import datetime
 import math
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from streamsel.saving import classes
+from streamsel.saving import classes, state
+from streamsel.saving.kinds import UNSET
+
+VERSION = 3
 
 _SCALARS = frozenset({type(None), bool, int, float, str})
 _FROZEN: dict[str, Any] = {"tuple": tuple, "frozenset": frozenset}
@@ -21,15 +25,28 @@ _MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict}
 _PLAIN_KINDS = "biufmMSU"
 
 
-class NotPlain(TypeError):
-    """The state holds something that only pickle can save."""
+class _NotPlain(TypeError):
+    """An array holds something that only pickle can save."""
+
+
+def check_version(version: int, name: str) -> None:
+    """Refuse what a later release wrote."""
+    if version > VERSION:
+        raise ValueError(
+            f"{name} has format version {version}, which is newer than this release's {VERSION}; "
+            "upgrade streamsel"
+        )
 
 
 class Writer:
-    """Makes one tree. `buffers` gets a view of each array's bytes, in the tree's order."""
+    """Makes one tree. `buffers` gets a view of each array's bytes, in the tree's order.
+
+    `foreign` gets the values that only pickle can save.
+    """
 
     def __init__(self) -> None:
         self.buffers: list[Any] = []
+        self.foreign: list[Any] = []
         self._numbers: dict[int, int] = {}
         self._kept: list[Any] = []  # An id is unique only while its object lives.
 
@@ -37,6 +54,8 @@ class Writer:
         kind: Any = type(value)
         if kind in _SCALARS:
             return value
+        if value is UNSET:
+            return ["unset"]
         if kind is tuple or kind is frozenset:
             return [kind.__name__, self._each(value)]
         if isinstance(value, np.generic) and kind is not np.void:
@@ -51,18 +70,30 @@ class Writer:
             return None  # pandas' missing value, which every model takes for None.
         if id(value) in self._numbers:
             return ["same", self._numbers[id(value)]]
-        self._numbers[id(value)] = len(self._kept)
-        self._kept.append(value)
+        self._number(value)
         if kind is np.ndarray:
-            return ["array", *self._array(value)]
+            with contextlib.suppress(_NotPlain):
+                return ["array", *self._array(value)]
         if kind is list or kind is set:
             return [kind.__name__, self._each(value)]
         if kind is dict or kind is OrderedDict:
             return [kind.__name__, self._each(value), self._each(value.values())]
         if name := classes.our_name(kind):
-            state = value.__getstate__() or {}
-            return ["object", name, dict(zip(state, self._each(state.values())))]
-        raise NotPlain(f"{kind.__module__}.{kind.__qualname__}")
+            return ["instance", name, *map(self._by_name, state.split(value))]
+        self.foreign.append(value)
+        return ["pickled", len(self.foreign) - 1]
+
+    def write_state(self, owner: Any, parts: dict[str, Any], extras: dict[str, Any]) -> Any:
+        """The tree of an object's state alone, for a reader that already has the object."""
+        self._number(owner)
+        return [self._by_name(parts), self._by_name(extras)]
+
+    def _number(self, value: Any) -> None:
+        self._numbers[id(value)] = len(self._kept)
+        self._kept.append(value)
+
+    def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(values, self._each(values.values())))
 
     def _each(self, values: Iterable[Any]) -> list[Any]:
         return [value if type(value) in _SCALARS else self.write(value) for value in values]
@@ -78,8 +109,8 @@ class Writer:
 class Reader:
     """Rebuilds one tree, taking its arrays from `data` in turn."""
 
-    def __init__(self, data: memoryview) -> None:
-        self._data, self._position = data, 0
+    def __init__(self, data: memoryview, foreign: Sequence[Any]) -> None:
+        self._data, self._position, self._foreign = data, 0, foreign
         self._numbered: list[Any] = []
 
     def read(self, node: Any) -> Any:
@@ -100,10 +131,15 @@ class Reader:
             case ["set", items]:
                 value = self._number(set())
                 value.update(self._each(items))
-            case ["object", name, attributes] if name in classes.OURS:
-                value = self._number(object.__new__(classes.our_class(name)))
-                state = dict(zip(attributes, self._each(attributes.values())))
-                getattr(value, "__setstate__", vars(value).update)(state)
+            case ["instance", str(name), parts, extras]:
+                value = self._number(self._blank(name))
+                self._fill(value, self._by_name(parts), self._by_name(extras))
+            case ["object", str(name), attributes]:  # Before version 3.
+                return self.read(["instance", name, {}, attributes])
+            case ["pickled", number]:
+                return self._number(self._foreign[number])
+            case ["unset"]:
+                return UNSET
             case ["same", number]:
                 return self._numbered[number]
             case ["scalar", described]:
@@ -117,6 +153,21 @@ class Reader:
             case _:
                 raise ValueError(f"this release knows no {str(node)[:60]}")
         return value
+
+    def read_state(self, owner: Any, tree: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The parts and the extras that `Writer.write_state` was given."""
+        self._number(owner)
+        parts, extras = map(self._by_name, tree)
+        return parts, extras
+
+    def _blank(self, name: str) -> Any:
+        return state.blank(name)
+
+    def _fill(self, value: Any, parts: dict[str, Any], extras: dict[str, Any]) -> None:
+        state.fill(value, parts, extras)
+
+    def _by_name(self, nodes: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(nodes, self._each(nodes.values())))
 
     def _each(self, nodes: Iterable[Any]) -> list[Any]:
         return [node if type(node) in _SCALARS else self.read(node) for node in nodes]
@@ -142,7 +193,7 @@ def _describe(dtype: Any) -> Any:
     if dtype.subdtype:
         return [_describe(dtype.base), dtype.shape]
     if not dtype.names:
-        raise NotPlain(f"a NumPy array of {dtype}")
+        raise _NotPlain
     return {
         "names": dtype.names,
         "formats": [_describe(dtype[name]) for name in dtype.names],

@@ -1,25 +1,29 @@
-"""The saved form of a model, which docs/production.md lays out, and its atomic write."""
+"""The saved form of a model, which docs/saving.md lays out."""
 
 import contextlib
 import hashlib
 import json
 import os
 import pickle
-import secrets
-import shutil
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamsel.saving.codec import NotPlain, Reader, Writer
+from streamsel.saving.atomic import FilePath, atomic_write
+from streamsel.saving.codec import VERSION, Reader, Writer, check_version
+lazy from streamsel.saving import upgrades
 
 MAGIC = b"\x89streamsel\r\n"
-VERSION = 2
+# Up to this version, our objects were saved and pickled as all their attributes.
+LAST_SCRAPED = 2
 # The magic, the version, and the sizes of the JSON and of the data after it.
 PREAMBLE = struct.Struct("<12sIQQ")
 DIGEST_SIZE = hashlib.sha256().digest_size
-
-type FilePath = str | os.PathLike[str]
+_NEEDS_TRUST = (
+    "which can run any code; "
+    "if you trust where it came from, pass trusted=True (--trusted on the command line)"
+)
 
 
 class Saved(NamedTuple):
@@ -42,11 +46,13 @@ def to_bytes(model: Any, notes: Any = None) -> bytes:
     """
     with _checked(model)._lock:
         writer = Writer()
-        try:
-            index = {"model": writer.write(model), "notes": writer.write(notes)}
-            data = writer.buffers
-        except NotPlain as foreign:
-            index, data = {"pickled": str(foreign)}, [_pickle((model, notes))]
+        index = {"model": writer.write(model._before_saving()), "notes": writer.write(notes)}
+        data = writer.buffers
+        if writer.foreign:
+            first = type(writer.foreign[0])
+            data.append(_pickle(writer.foreign))
+            index["pickled"] = f"{first.__module__}.{first.__qualname__}"
+            index["pickle_size"] = len(data[-1])
         text = json.dumps(index, separators=(",", ":"), check_circular=False).encode()
         parts = [PREAMBLE.pack(MAGIC, VERSION, len(text), sum(map(len, data))), text, *data]
         digest = hashlib.sha256()
@@ -62,21 +68,9 @@ def from_bytes(data: bytes | bytearray | memoryview, trusted: bool = False) -> A
 
 def save(model: Any, path: FilePath, notes: Any = None) -> None:
     """Write a model, and any plain `notes`. A crash leaves the old file or the new one."""
-    data, target = to_bytes(model, notes), Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    data = to_bytes(model, notes)
+    with atomic_write(path) as file:
+        file.write(data)
 
 
 def load(path: FilePath, trusted: bool = False) -> Any:
@@ -88,7 +82,7 @@ def load(path: FilePath, trusted: bool = False) -> Any:
         The file. One that is cut short, altered or from a newer format raises `ValueError`.
     trusted
         Whether to open a file that holds a pickle, as one with river's or scikit-learn's models
-        does. A pickle can run any code.
+        does, or that is a plain pickle. A pickle can run any code.
 
     Examples
     --------
@@ -108,20 +102,46 @@ def load(path: FilePath, trusted: bool = False) -> Any:
 
 def unpack(data: bytes | bytearray | memoryview, trusted: bool, name: str = "the data") -> Saved:
     """Check and read a saved model. Errors call it `name`."""
-    text, body = _sections(memoryview(data), name)
-    try:
+    view = memoryview(data)
+    if not MAGIC.startswith(view[: len(MAGIC)]):
+        return Saved(_plain_pickle(view, trusted, name), None)
+    version, text, body = _sections(view, name)
+    with _describing(name):
         index = json.loads(bytes(text))
-        if "pickled" not in index:
-            reader = Reader(body)
-            return Saved(_checked(reader.read(index["model"])), reader.read(index["notes"]))
+        is_pickled = "pickled" in index
+    if is_pickled and not trusted:
+        raise ValueError(f"{name} holds a pickle (for {index['pickled']!r}), {_NEEDS_TRUST}")
+    if is_pickled and version <= LAST_SCRAPED:
+        return Saved(*upgrades.load_pickle(version, body))
+    foreign = pickle.loads(body[-index["pickle_size"] :]) if is_pickled else []
+    with _describing(name):
+        nodes = [index["model"], index["notes"]]
+        if version < VERSION:
+            model, notes = upgrades.read_nodes(version, nodes, body, foreign)
+        else:
+            model, notes = map(Reader(body, foreign).read, nodes)
+        return Saved(_checked(model), notes)
+
+
+@contextlib.contextmanager
+def _describing(name: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # Only a file that we did not write gets here, in any way at all.
         raise ValueError(f"{name} does not describe a model: {error!r}") from error
+
+
+def _plain_pickle(data: memoryview, trusted: bool, name: str) -> Any:
+    refusal = f"{name} is not a saved streamsel model"
+    # The two oldest protocols start with the name of a function.
+    if not bytes(data[:16]).startswith((pickle.PROTO, b"ccopy_reg\n", b"cstreamsel.")):
+        raise ValueError(refusal)
     if not trusted:
-        raise ValueError(
-            f"{name} holds a pickle (for {index['pickled']!r}), which can run any code; "
-            "if you trust where it came from, pass trusted=True (--trusted on the command line)"
-        )
-    return Saved(*pickle.loads(body))
+        raise ValueError(f"{refusal}: it looks like a pickle, {_NEEDS_TRUST}")
+    try:
+        return upgrades.load_pickle(LAST_SCRAPED, data)
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise ValueError(f"{refusal}, or is truncated: {error}") from error
 
 
 def _checked(model: Any) -> Any:
@@ -130,17 +150,11 @@ def _checked(model: Any) -> Any:
     return model
 
 
-def _sections(data: memoryview, name: str) -> tuple[memoryview, memoryview]:
-    if not MAGIC.startswith(data[: len(MAGIC)]):
-        raise ValueError(f"{name} is not a saved streamsel model")
+def _sections(data: memoryview, name: str) -> tuple[int, memoryview, memoryview]:
     if len(data) < PREAMBLE.size:
         raise ValueError(f"{name} is truncated: it has only {len(data)} bytes")
     _, version, text_size, body_size = PREAMBLE.unpack_from(data)
-    if version > VERSION:
-        raise ValueError(
-            f"{name} has format version {version}, which is newer than this release's {VERSION}; "
-            "upgrade streamsel"
-        )
+    check_version(version, name)
     middle = PREAMBLE.size + text_size
     end = middle + body_size
     if len(data) < end + DIGEST_SIZE:
@@ -149,7 +163,7 @@ def _sections(data: memoryview, name: str) -> tuple[memoryview, memoryview]:
         )
     if hashlib.sha256(data[:end]).digest() != data[end:]:
         raise ValueError(f"{name} is damaged or was altered: its checksum does not match")
-    return data[PREAMBLE.size : middle], data[middle:end]
+    return version, data[PREAMBLE.size : middle], data[middle:end]
 
 
 def _pickle(contents: Any) -> bytes:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from streamsel.saving import state
+
 # CPython's usual sizes, in bytes: an object with no contents, and each entry of a container.
 OBJECT, ARRAY, TABLE, GENERATOR = 28, 128, 120, 2600
 ENTRY, TABLE_ENTRY = 9, 36
@@ -26,6 +28,12 @@ class _Counter(pickle.Pickler):
     """Lets pickle find every part of the state, even that of Rust models."""
 
     n_bytes = 0
+
+    def reducer_override(self, part: Any) -> Any:
+        """Look at our objects' attributes where they are, without copying them."""
+        if state.is_declared(type(part)):
+            return object, (), state.attributes_of(part)
+        return NotImplemented
 
     def persistent_id(self, part: Any) -> Any:
         """Count a part. Returns None if pickle must look inside it."""

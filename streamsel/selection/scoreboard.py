@@ -50,10 +50,6 @@ class Scoreboard:
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
         self._excess = 0.0
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state.pop("points", None)  # Format 1 held the curves twice.
-        vars(self).update(state)
-
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
         probabilities, outcomes = self.log

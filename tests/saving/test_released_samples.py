@@ -2,7 +2,6 @@
 
 import json
 import lzma
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +27,7 @@ def unpack(name, path):
 
 
 def opened(name, tmp_path):
-    path = unpack(name, tmp_path / "model")
-    return pickle.loads(path.read_bytes()) if name.endswith(".pickle") else load(path, trusted=True)
+    return load(unpack(name, tmp_path / "model"), trusted=True)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -1,0 +1,6 @@
+"""The encoder, and what every learner has."""
+
+from streamsel.saving.upgrades.records import Step
+
+STEPS: dict[str, Step] = {}
+RENAMED: dict[str, str] = {}
