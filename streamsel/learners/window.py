@@ -1,0 +1,141 @@
+"""The most recent rows of a stream, in a ring: row n of the stream is in slot n % capacity."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from streamsel.compiling import Floats, Indices, Integers, Reals, inlined
+from streamsel.rows import Block, Row
+from streamsel.rows.block import grown
+
+# A window of wide rows is halved until it fits in this many bytes. More keeps more of them to
+# learn from. One that was asked to be very long gets ROW_BYTES for each row, if that is more.
+WINDOW_BYTES, ROW_BYTES = 16 << 20, 2048
+
+
+class Rows(NamedTuple):
+    """A block's or a window's arrays, as kernels take them. Spare columns hold NaN."""
+
+    values: Floats
+    labels: Indices
+    weights: Reals
+
+    @classmethod
+    def of(cls, block: Block) -> Self:
+        return cls(block.values, block.labels, block.weights)
+
+    @classmethod
+    def empty(cls, label_type: DTypeLike = np.int64, weight_type: DTypeLike = np.float64) -> Self:
+        return cls(np.zeros((0, 0)), np.zeros(0, label_type), np.zeros(0, weight_type))
+
+    def select(self, slots: slice | Integers) -> Rows:
+        return Rows(self.values[slots], self.labels[slots], self.weights[slots])
+
+    def widened(self, n_slots: int, n_columns: int) -> Rows:
+        """With room for at least so many rows and columns."""
+        held, width = self.values.shape
+        if n_slots <= held and n_columns <= width:
+            return self
+        n_slots = max(n_slots, held)
+        wider = Rows(
+            np.full((n_slots, grown(width, n_columns)), np.nan),
+            np.zeros(n_slots, self.labels.dtype),
+            np.zeros(n_slots, self.weights.dtype),
+        )
+        wider.values[:held, :width], wider.labels[:held], wider.weights[:held] = self
+        return wider
+
+
+@inlined
+def store_row(rows: Rows, slot: int, row: Floats, label: int, weight: float) -> None:
+    for j in range(len(row)):
+        rows.values[slot, j] = row[j]
+    rows.labels[slot], rows.weights[slot] = label, weight
+
+
+def oldest_first(seen: int, capacity: int) -> Integers:
+    """The slots that are in use after `seen` rows."""
+    return np.arange(max(seen - capacity, 0), seen) % capacity
+
+
+def surviving_slots(seen: int, capacity: int, smaller: int) -> Integers:
+    """For each slot in use of a smaller ring, the slot that holds its row now."""
+    newest = np.arange(max(seen - smaller, 0), seen)
+    return newest[np.argsort(newest % smaller)] % capacity
+
+
+def affordable_rows(capacity: int, n_columns: int) -> int:
+    """The capacity, halved as often as rows of this width require."""
+    most_bytes = max(WINDOW_BYTES, capacity * ROW_BYTES)
+    while capacity > 1 and capacity * n_columns * 8 > most_bytes:
+        capacity //= 2
+    return capacity
+
+
+@dataclass(eq=False)
+class Window:
+    """A ring that takes memory only as rows come.
+
+    A kernel may fill it too: `reserve` room, `store_row` in `rows`, and add to `seen`.
+
+    Attributes
+    ----------
+    seen
+        The rows that it has ever been given.
+    originals
+        The user's dict for each slot, if they are kept.
+    """
+
+    capacity: int
+    seen: int = 0
+    rows: Rows = field(default_factory=Rows.empty)
+    originals: list[Row] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return min(self.seen, self.capacity)
+
+    def shrink(self, capacity: int) -> None:
+        """Keep only the newest rows, and no more than so many from now on."""
+        if capacity < self.capacity:
+            slots = surviving_slots(self.seen, self.capacity, capacity)
+            self.capacity, self.rows = capacity, self.rows.select(slots)
+            if self.originals:
+                self.originals = [self.originals[slot] for slot in slots.tolist()]
+
+    def reserve(self, seen: int, n_columns: int = 0) -> None:
+        """Make room for all rows until it has seen so many."""
+        room = min(1 << (seen - 1).bit_length(), self.capacity)
+        self.rows = self.rows.widened(room, n_columns)
+
+    def append(self, block: Block, keep_originals: bool = False) -> None:
+        n_columns = block.values.shape[1]
+        self.reserve(self.seen + len(block), n_columns)
+        values, labels, weights = self.rows
+        start = 0
+        while start < len(block):
+            first = self.seen % self.capacity
+            stop = min(len(block), start + self.capacity - first)
+            slots, piece = slice(first, first + stop - start), slice(start, stop)
+            values[slots, :n_columns] = block.values[piece]
+            labels[slots], weights[slots] = block.labels[piece], block.weights[piece]
+            if keep_originals and block.originals is not None:
+                self.originals[slots] = block.originals[piece]
+            self.seen += stop - start
+            start = stop
+
+    def held(self) -> Rows:
+        """A view of the slots in use."""
+        return self.rows.select(slice(len(self)))
+
+    def to_block(self, n_columns: int) -> Block:
+        """A copy of the rows, from the oldest."""
+        slots = oldest_first(self.seen, self.capacity)
+        values, labels, weights = self.rows.widened(0, n_columns)
+        return Block(
+            values[slots, :n_columns],
+            labels[slots].astype(np.int64, copy=False),
+            weights[slots].astype(np.float64, copy=False),
+            [self.originals[slot] for slot in slots.tolist()] if self.originals else None,
+        )
