@@ -1,18 +1,22 @@
 """The Spark adapter on a real local Spark. Run it with `pytest tests/spark`; it needs Java."""
 
 import contextlib
+import datetime
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from pyspark.sql import SparkSession
+from pyspark.sql.streaming.state import GroupStateTimeout
 from river import naive_bayes
 
 from streamsel import Selector
 from streamsel.integrations.spark import predict_then_learn
+from streamsel.saving import to_bytes
 from tests.streams import blobs, records
 
 SCHEMA = "a double, colour string, shop string, step long, label long"
@@ -26,6 +30,7 @@ def local_spark():
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
             "spark.sql.shuffle.partitions": "2",
+            "spark.sql.session.timeZone": "Europe/Paris",
             # One key's rows then reach the adapter in several frames.
             "spark.sql.execution.arrow.maxRecordsPerBatch": "32",
         }
@@ -82,6 +87,94 @@ def test_mistakes_are_refused_before_the_query_starts():
             predict_then_learn(stream, "shop", "lable", "value")
         with pytest.raises(ValueError, match="cannot be a feature"):
             predict_then_learn(stream, "shop", "label", "value", features=["label"])
+        with pytest.raises(ValueError, match="'raw' holds bytes"):
+            predict_then_learn(stream.selectExpr("*", "X'00' raw"), "shop", "label", "value")
+        with pytest.raises(ValueError, match="timedelta"):
+            predict_then_learn(stream, "shop", "label", "value", idle_timeout=60)
         foreign = Selector([naive_bayes.GaussianNB()])
         with pytest.raises(ValueError, match="trusted=True"):
             predict_then_learn(stream, "shop", "label", "value", model=foreign)
+
+
+def drain(answers, folder):
+    """Run a query over all that has come, and return all that it has ever written."""
+    writer = answers.writeStream.option("checkpointLocation", str(folder / "checkpoint"))
+    writer.trigger(availableNow=True).start(str(folder / "sink"), "parquet").awaitTermination()
+    return answers.sparkSession.read.parquet(str(folder / "sink"))
+
+
+AWKWARD = {
+    "shop": "4611686018427387905",
+    "step": "id",
+    "label": "if(id = 2, null, 4611686018427387905 + id % 2)",
+    "`user.id`": "if(id = 1, null, 4611686018427387905 + id)",
+    "amount": "element_at(array(double('NaN'), null, -0.0d, 0.1d, double('inf')), int(id) + 1)",
+    "price": "12345678901234567890.01",
+    "day": "if(id = 3, date'9999-12-31', date'0001-01-01')",
+    "until": "if(id = 3, timestamp'9999-12-31 23:59:59.999999Z', timestamp'1850-01-01')",
+    "autumn": "timestamp'2025-10-26 00:30:00Z' + make_dt_interval(0, int(id))",
+    "wall": "timestamp_ntz'2025-03-30 02:30:00.000001'",
+    "wait": "interval '1 02:03:04.000005' day to second",
+    "vector": "array(float(0.1), null, float(id))",
+    "tags": "array('a', 'b')",
+    "nested": "if(id = 0, null, named_struct('counts', map(7, interval '3' hour), 'ok', true))",
+    "raw": "X'00ff'",
+}
+FEATURES = ["user.id", "amount", "price", "day", "until", "autumn", "wall", "wait"]
+
+
+def test_awkward_values_are_learned_and_come_back_unchanged(tmp_path):
+    with local_spark() as spark:
+        table = spark.range(5).selectExpr(*(f"{sql} as {name}" for name, sql in AWKWARD.items()))
+        table.write.parquet(source := str(tmp_path / "source"))
+        stream = spark.readStream.schema(table.schema).parquet(source)
+        answers = predict_then_learn(stream, "shop", "label", "step", FEATURES)
+        written = drain(answers, tmp_path).orderBy("step")
+        assert written.dtypes[:-2] == table.dtypes
+        spelled = [f"string({name})" for name in AWKWARD] + ["unix_micros(autumn)"]
+        assert written.selectExpr(*spelled).collect() == table.selectExpr(*spelled).collect()
+        last = written.select("prediction", "probabilities").collect()[-1]
+    assert set(last.probabilities) == {"4611686018427387905", "4611686018427387906"}
+    assert str(last.prediction) in last.probabilities
+
+
+def test_a_checkpoint_with_the_key_and_state_of_the_first_release_resumes(tmp_path):
+    model = Selector()
+    model.learn_one({"a": 1.0}, 41)
+    saved = to_bytes(model)
+
+    def store(key, frames, state):
+        state.update((saved,))
+        yield from ()
+
+    with local_spark() as spark:
+        row = spark.sql("select 1.0d a, 'red' colour, 'north' shop, 0l step, bigint(null) label")
+        row.write.parquet(source := str(tmp_path / "source"))
+        stream = spark.readStream.schema(SCHEMA).parquet(source)
+        answers = predict_then_learn(stream, "shop", "label", "step")
+        first = stream.groupBy("shop").applyInPandasWithState(
+            store, answers.schema, "model binary", "append", GroupStateTimeout.NoTimeout
+        )
+        drain(first, tmp_path)
+        row.write.mode("append").parquet(source)
+        assert [row.prediction for row in drain(answers, tmp_path).collect()] == [41]
+
+
+def test_an_idle_key_starts_afresh(tmp_path):
+    with local_spark() as spark:
+        # Without this, a query with a timeout outlives `availableNow`.
+        spark.conf.set("spark.sql.streaming.noDataMicroBatches.enabled", "false")
+        source, idle = str(tmp_path / "source"), datetime.timedelta(milliseconds=10)
+        for step, shop in enumerate(["north", "north", "south", "north"]):
+            row = spark.sql(f"select 1.0d a, 'red' colour, '{shop}' shop, {step}l step, 1l label")
+            row.write.mode("append").parquet(source)
+            stream = spark.readStream.schema(SCHEMA).parquet(source)
+            answers = predict_then_learn(stream, "shop", "label", "step", idle_timeout=idle)
+            written = drain(answers, tmp_path)
+            time.sleep(idle.total_seconds())
+        assert [row.prediction for row in written.orderBy("step").collect()] == [
+            None,
+            1,
+            None,
+            None,
+        ]
