@@ -29,8 +29,11 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    models, policy, metric, nominal
+    models, policy, metric
         As for `Selector`.
+    nominal
+        Columns whose numbers are categories, by name. A whole number that is no column's name is
+        a position.
     random_state
         For the shuffle and the default candidates. None is the same as 0.
 
@@ -76,6 +79,10 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         fitted = {name: pickle.loads(state[name]) for name in state.keys() & {"selector_"}}
+        if fitted and "_columns" not in state:
+            fitted["_columns"] = list(
+                state.get("feature_names_in_", range(state["n_features_in_"]))
+            )
         super().__setstate__(state | fitted)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -91,8 +98,13 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
         """Learn these rows in order. `classes` is optional: a new class may come at any time."""
         first = not self.__sklearn_is_fitted__()
         X, y, weights = self._examples(X, y, sample_weight, reset=first)
-        declared = np.unique(y if classes is None else classes)
-        return self._learn(self._new_selector(declared) if first else self.selector_, X, y, weights)
+        if first:
+            selector = self._new_selector(np.unique(y if classes is None else classes))
+        else:
+            selector = self.selector_
+            if classes is not None:
+                _declare(selector, np.unique(classes).tolist())
+        return self._learn(selector, X, y, weights)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each row's probabilities, shape (rows, classes)."""
@@ -110,7 +122,13 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
         # Rows are predicted long after the last label, which then says nothing about them.
-        settings = self.models, self.policy, self.metric, classes.tolist(), self.nominal
+        settings = (
+            self.models,
+            self.policy,
+            self.metric,
+            classes.tolist(),
+            self._named(self.nominal),
+        )
         return Selector(*settings, seed=int(seed), recent_labels=False)
 
     def _learn(self, selector: Selector, X: pd.DataFrame, y: Any, weights: Floats) -> Self:
@@ -137,7 +155,28 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
             array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             X = table = pd.DataFrame(array, copy=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        return table.set_axis(getattr(self, "feature_names_in_", range(table.shape[1])), axis=1)
+        if reset:
+            self._columns = table.columns.tolist()
+        elif isinstance(frame, nw.DataFrame) and set(table.columns) == set(self._columns):
+            return table  # scikit-learn checks the order of names only if they are text.
+        return table.set_axis(pd.Index(self._columns, tupleize_cols=False), axis=1)
+
+    def _named(self, wanted: Iterable[Hashable] | None) -> list[Hashable] | None:
+        """The columns that a parameter means."""
+        if wanted is None:
+            return None
+        positions: dict[Hashable, Hashable] = dict(enumerate(self._columns))
+        known = positions | {name: name for name in self._columns}
+        wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+        if unknown := [name for name in wanted if name not in known]:
+            raise ValueError(f"X has no column {unknown[0]!r}; it has {self._columns[:20]}")
+        return [known[name] for name in wanted]
+
+
+def _declare(selector: Selector, classes: list[Any]) -> None:
+    with selector._lock:
+        for label in selector._encoder.labels.check(classes):
+            selector._encoder.register((), label)
 
 
 def _shuffle(X: pd.DataFrame, y: Any, weights: Floats, seed: Any) -> tuple[Integers, Floats]:

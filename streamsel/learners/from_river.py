@@ -6,6 +6,7 @@ import math
 import struct
 from typing import Any
 
+from river import base
 from river.base.estimator import unwrap_estimator
 
 from streamsel.learners.protocol import BlockModel, Bound, RowCalls
@@ -24,7 +25,7 @@ class FromRiver(BlockModel):
         self.model = model
         final: Any = unwrap_estimator(model)
         self._takes_weight = "w" in inspect.signature(final.learn_one).parameters
-        self._binary = not getattr(final, "_multiclass", True)
+        self._binary = not _is_multiclass(model)
         self._has_probabilities = hasattr(model, "predict_proba_one")
 
     def reshape(self, schema: Schema) -> None:
@@ -80,3 +81,14 @@ class FromRiver(BlockModel):
         if total == 0:
             return [1 / len(scores)] * len(scores)
         return [score / total for score in scores]
+
+
+def _is_multiclass(model: Any) -> bool:
+    """river's bandit says that it is binary whatever it chooses among, and so do its wrappers."""
+    final: Any = unwrap_estimator(model)
+    if getattr(final, "_multiclass", True):
+        return True
+    if isinstance(final, base.Wrapper):
+        return _is_multiclass(final._wrapped_model)
+    chooses = isinstance(final, base.Ensemble) and not hasattr(final, "meta_classifier")
+    return chooses and all(map(_is_multiclass, final.models))

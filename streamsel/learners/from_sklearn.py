@@ -14,11 +14,12 @@ from sklearn.utils import get_tags
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import WINDOW, Refitted
 from streamsel.learners.sklearn_calls import (
+    fit_weighted,
     has_pipeline,
+    partial_fit_weighted,
     probabilities,
     settle,
     targets,
-    weight_argument,
 )
 from streamsel.learners.sklearn_inputs import Columns, OneHot
 from streamsel.rows import Block, Floats, Schema
@@ -95,7 +96,7 @@ class FromSklearn(Refitted):
         given = self._inputs
         inputs = given(block) if isinstance(given, OneHot) else given(block, gaps=float)
         labels, model = targets(schema.classes), clone(self.estimator, safe=False)
-        model.fit(inputs, labels[block.labels], **weight_argument(model, block.weights))
+        fit_weighted(model, inputs, labels[block.labels], block.weights)
         self._targets = labels.tolist()
         if self.streaming:
             _try_out(model, inputs, self._targets)
@@ -187,9 +188,9 @@ class Incremental(_Stepwise):
 
     def _learn(self, model: Any, block: Block) -> None:
         inputs, labels = self._inputs(block), self._targets[block.labels]
-        weights = weight_argument(model, block.weights)
         with np.errstate(divide="ignore"):
-            model.partial_fit(inputs, labels, classes=np.sort(self._targets), **weights)
+            classes = np.sort(self._targets)
+            partial_fit_weighted(model, inputs, labels, block.weights, classes=classes)
 
 
 class Pretrained(_Stepwise):
@@ -229,8 +230,7 @@ class Pretrained(_Stepwise):
         block = block.take(np.flatnonzero([label is not None for label in labels]))
         if len(block):
             known = np.array([label for label in labels if label is not None])
-            weights = weight_argument(self.estimator, block.weights)
-            self.estimator.partial_fit(self._inputs(block), known, **weights)
+            partial_fit_weighted(self.estimator, self._inputs(block), known, block.weights)
 
     def _inputs(self, block: Block) -> Any:
         frame = (self._columns or self._positions(block))(block)

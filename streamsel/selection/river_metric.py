@@ -1,7 +1,9 @@
 """Scores under a river metric that the user passed."""
 
 import math
+import numbers
 import statistics
+from collections import UserList
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +19,21 @@ def read_metric(metric: Any, n_models: int) -> str | RiverMetric:
         return "log_loss"
     if metric in ("log_loss", "accuracy", "roc_auc"):
         return str(metric)
+    if isinstance(metric, UserList):  # As river's `Metrics` is.
+        names = " + ".join(type(part).__name__ for part in metric)
+        raise ValueError(
+            f"metric must give one score to rank the candidates by, and {names} gives "
+            f"{len(metric)}: pass one of them, and give the sum to `progressive_val_score`"
+        )
     if isinstance(metric, type) or not hasattr(metric, "requires_labels"):
         raise ValueError(
             'metric must be "log_loss", "accuracy", "roc_auc" or a river classification metric, '
             f"not {metric!r}"
+        )
+    if not _is_one_score(metric):
+        raise ValueError(
+            f"metric must give one score to rank the candidates by, and {type(metric).__name__} "
+            "does not"
         )
     return _COMPILED.get(type(metric).__name__) or RiverMetric(metric, n_models)
 
@@ -82,6 +95,14 @@ class RiverMetric:
         wanted = self.metric.pos_val
         positive = wanted if wanted in classes else max(classes, key=str)
         return [wanted if label == positive else not wanted for label in classes]
+
+
+def _is_one_score(metric: Any) -> bool:
+    """Not so a confusion matrix or a report."""
+    try:
+        return isinstance(metric.get(), numbers.Real) and metric.bigger_is_better in (True, False)
+    except NotImplementedError:
+        return False
 
 
 def _stderr(parts: list[Any]) -> float:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+import numpy as np
 from river import tree
 from river.tree.nodes.htc_nodes import LeafMajorityClass
 
@@ -11,8 +12,11 @@ from streamsel.learners.adapt import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.rows.values import LARGEST, is_missing
 from streamsel.tree.leaves.plug_in import WARM_ROWS
 from streamsel.tree.leaves.recent import KEPT_ROWS
+
+_FLOATS = float, np.floating
 
 
 class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
@@ -54,11 +58,19 @@ class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
 
     def learn_one(self, x: Row, y: Any, *, w: float = 1.0) -> None:
         """Learn one row."""
-        super().learn_one(x, y, w=w)
+        super().learn_one(_present(x), y, w=w)
         root: Any = self._root
         while self._bequest:  # Only now is a new split in place to sort its parent's rows.
             row = self._bequest.popleft()
             root.traverse(row[0], until_leaf=True).teach(*row)
+
+    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
+        """Return the probability of each class."""
+        return super().predict_proba_one(_present(x), **kwargs)
+
+    def debug_one(self, x: Row) -> Any:
+        """Return the path of a row through the tree, as text."""
+        return super().debug_one(_present(x))
 
     def _new_leaf(self, initial_stats: Any = None, parent: Any = None) -> Any:
         leaf = super()._new_leaf(initial_stats, parent)
@@ -71,6 +83,15 @@ class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"leaf_model": VFI(), "grace_period": 50}
+
+
+def _present(x: Row) -> Row:
+    """river's tree takes an absent key as missing, but one NaN or infinity ruins its statistics."""
+    return {
+        feature: max(-LARGEST, min(float(value), LARGEST)) if isinstance(value, _FLOATS) else value
+        for feature, value in x.items()
+        if not is_missing(value)
+    }
 
 
 class _ModelLeaf(LeafMajorityClass):

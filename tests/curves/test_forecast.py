@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from streamsel import Curves
-from tests.test_curves_table import SIZES, table
+from tests.curves.test_table import SIZES, table
 
 
 def truth(n):

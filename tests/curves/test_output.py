@@ -11,8 +11,8 @@ import pytest
 from streamsel import Curves, Selector, learners, learning_curves, policies, protocols
 from streamsel.cli import main
 from streamsel.curves.answers import overview
+from tests.curves.test_table import crossing_at, online, table
 from tests.streams import blobs
-from tests.test_curves_table import crossing_at, online, table
 
 ODD_NAMES = ["=1+1", "NA", "007", "'quoted", "<script>é,\n"]
 
