@@ -4,12 +4,10 @@ import numpy as np
 
 from streamsel.compiling import lean_kernel
 from streamsel.rows import Floats, Integers
-
-# Without a floor, one class that a small draw has not shown would decide the whole log loss.
-FLOOR = 1e-3
+from streamsel.scoring import NO_ANSWER, predicted_classes, total_log_loss
 
 
-class Truth:
+class Scorer:
     """The labels of some test rows. Each method scores probabilities of shape (rows, classes)."""
 
     def __init__(self, labels: Integers, n_classes: int) -> None:
@@ -17,44 +15,43 @@ class Truth:
         self.counts = np.bincount(labels, minlength=n_classes)
         present = np.flatnonzero(self.counts).tolist()
         ranked = [] if len(present) < 2 else [1] if n_classes == 2 else present
-        self._sides = {k: (labels == k, labels != k) for k in ranked}
+        self._one_against_rest = {k: (labels == k, labels != k) for k in ranked}
 
     def roc_auc(self, probabilities: Floats) -> float:
         """Each class against the rest, averaged; NaN if the test rows hold one class."""
         total = 0.0
-        for k, (positive, negative) in self._sides.items():
+        for k, (positive, negative) in self._one_against_rest.items():
             positives, negatives = probabilities[:, k][positive], probabilities[:, k][negative]
             positives.sort()
             negatives.sort()
             total += _share_in_order(positives, negatives)
-        return total / len(self._sides) if self._sides else np.nan
+        return total / len(self._one_against_rest) if self._one_against_rest else np.nan
 
     def log_loss(self, probabilities: Floats) -> float:
-        given = probabilities[np.arange(len(self.labels)), self.labels]
-        return float(-np.log(np.maximum(given, FLOOR)).mean())
+        return total_log_loss(probabilities, self.labels) / len(self.labels)
 
     def accuracy(self, probabilities: Floats) -> float:
-        hits, _ = self._tally(probabilities)
+        hits, _ = self._count_hits(probabilities)
         return float(hits.sum() / len(self.labels))
 
     def balanced_accuracy(self, probabilities: Floats) -> float:
-        hits, _ = self._tally(probabilities)
+        hits, _ = self._count_hits(probabilities)
         present = self.counts > 0
         return float(np.mean(hits[present] / self.counts[present]))
 
     def f1_macro(self, probabilities: Floats) -> float:
-        hits, predicted = self._tally(probabilities)
+        hits, predicted = self._count_hits(probabilities)
         totals = self.counts + predicted
         return float(np.mean(2 * hits[totals > 0] / totals[totals > 0]))
 
-    def _tally(self, probabilities: Floats) -> tuple[np.ndarray, np.ndarray]:
+    def _count_hits(self, probabilities: Floats) -> tuple[np.ndarray, np.ndarray]:
         """Hits and predictions by class. With no preference anywhere, those of a fair guess."""
         n_classes = len(self.counts)
         if probabilities.min() == probabilities.max():
             return self.counts / n_classes, np.full(n_classes, len(self.labels) / n_classes)
-        predicted = probabilities.argmax(axis=1)
+        predicted = predicted_classes(probabilities)
         hits = np.bincount(predicted[predicted == self.labels], minlength=n_classes)
-        return hits, np.bincount(predicted, minlength=n_classes)
+        return hits, np.bincount(predicted[predicted != NO_ANSWER], minlength=n_classes)
 
 
 @lean_kernel

@@ -9,7 +9,7 @@ import numpy as np
 from streamsel.curves.data import Dataset
 from streamsel.curves.metrics import UNDEFINED
 from streamsel.curves.models import Template
-from streamsel.curves.scores import Truth
+from streamsel.curves.scores import Scorer
 from streamsel.learners.from_river import FromRiver
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import Refitted
@@ -70,7 +70,7 @@ class _Trial:
         points, scored, n_classes = [], None, len(self._data.classes)
         for size, test in zip(sizes, self._draw.tests):
             if test != scored:
-                truth, scored = Truth(self._truth[test], n_classes), test
+                scorer, scored = Scorer(self._truth[test], n_classes), test
             try:
                 probabilities = self._learn_and_predict(size, test)
             except Exception as error:
@@ -78,8 +78,8 @@ class _Trial:
                 if np.ptp(self._truth[:size]):
                     points.append(Point([np.nan] * len(metrics), _reason(error)))
                     continue
-                probabilities = np.full((len(truth.labels), n_classes), 1 / n_classes)
-            scores = [getattr(truth, metric)(probabilities) for metric in metrics]
+                probabilities = np.full((len(scorer.labels), n_classes), 1 / n_classes)
+            scores = [getattr(scorer, metric)(probabilities) for metric in metrics]
             points.append(Point(scores, UNDEFINED if np.isnan(sum(scores)) else None))
         return points
 

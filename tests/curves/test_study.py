@@ -22,7 +22,7 @@ from sklearn.tree import ExtraTreeClassifier
 lazy from distributed import Client
 
 from streamsel import learning_curves
-from streamsel.curves.scores import Truth
+from streamsel.curves.scores import Scorer
 from streamsel.learners import VFI, BlockModel, NaiveBayes, Network
 from streamsel.protocols import PercentSteps, PowersOfTwo, TimeOrdered
 from tests.streams import blobs, messy, records
@@ -89,7 +89,7 @@ def test_other_libraries_against_their_public_methods():
 def test_scores_against_sklearn(n_classes):
     rng = np.random.default_rng(0)
     y, counts = rng.integers(n_classes, size=300), rng.integers(1, 5, (300, n_classes))
-    answers, truth = counts / counts.sum(axis=1, keepdims=True), Truth(y, n_classes)
+    answers, truth = counts / counts.sum(axis=1, keepdims=True), Scorer(y, n_classes)
     ranked, guesses = answers[:, 1] if n_classes == 2 else answers, answers.argmax(axis=1)
     expected = {
         "roc_auc": metrics.roc_auc_score(y, ranked, multi_class="ovr"),
