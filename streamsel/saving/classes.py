@@ -58,12 +58,11 @@ OURS = {
     "Standalone": "tree.on_river:_Standalone",
     # Trees
     "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",
-    "TreeCells": "tree.cells:Cells",
+    "TreeFeatures": "tree.features:FeatureMap",
     "TreeBayesLeaves": "tree.leaves.bayes:BayesLeaves",
     "TreeLinearLeaves": "tree.leaves.linear:LinearLeaves",
     "TreeMajorityLeaves": "tree.leaves.majority:MajorityLeaves",
     "TreePlugInLeaves": "tree.leaves.plug_in:PlugInLeaves",
-    "TreeTenant": "tree.leaves.plug_in:Tenant",
 }
 
 # Values that a waiting request may hold, saved as their text: the type, and what reads it back.

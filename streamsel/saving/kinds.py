@@ -74,7 +74,7 @@ def length(axis: str) -> Kind:
     """An integer that is the length of a named axis."""
 
     def load(value: Any, sizes: Sizes) -> Any:
-        if not isinstance(value, _ALIKE[int]) or sizes.setdefault(axis, int(value)) != value:
+        if not isinstance(value, int | np.integer) or sizes.setdefault(axis, int(value)) != value:
             raise BadState(f"is {value!r}, which does not fit {axis} = {sizes.get(axis)}")
         return value
 

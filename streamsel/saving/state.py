@@ -33,10 +33,9 @@ def declaration(cls: type) -> Declaration:
     )
 
 
-@functools.lru_cache(maxsize=1024)
 def is_declared(cls: type) -> bool:
     """Whether a class, or one of its bases, declares its state."""
-    return any(base in DECLARATIONS for base in cls.__mro__)
+    return not DECLARATIONS.keys().isdisjoint(cls.__mro__)
 
 
 def get_state(self: Any) -> dict[str, Any]:

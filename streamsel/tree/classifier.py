@@ -12,6 +12,7 @@ from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.protocol import RowCalls
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.saving import saved, unset_or
 from streamsel.tree import splits, text
 from streamsel.tree.leaves import BayesLeaves, LinearLeaves, MajorityLeaves, PlugInLeaves
 from streamsel.tree.nodes import NO_SLOT
@@ -22,6 +23,23 @@ CRITERIA = {"info_gain": splits.INFO_GAIN, "gini": splits.GINI}
 RIVER_TAU = 0.05
 
 
+@saved(
+    leaf_model=object,
+    leaf_prediction=str,
+    inherit=str,
+    adaptive=object,
+    grace_period=float,
+    max_depth=float | None,
+    split_criterion=str,
+    delta=float,
+    tau=float | None,
+    min_branch_fraction=float,
+    max_share_to_split=float,
+    max_size=float,
+    nominal_attributes=object,
+    reads_originals=unset_or(bool),
+    _store=Store,
+)
 class HoeffdingTreeClassifier(Learner):
     """A decision tree that grows on a stream (Domingos and Hulten, 2000), with models as leaves.
 
@@ -239,7 +257,7 @@ class HoeffdingTreeClassifier(Learner):
         criterion = CRITERIA[self.split_criterion]
         sides, best = np.empty((2, store.n_classes)), np.empty((2, store.n_classes))
         column, threshold, merit, runner_up = splits.search(
-            store.summaries[node["slot"]], store.cells.columns, store.cells.codes,
+            store.summaries[node["slot"]], store.features.columns, store.features.codes,
             criterion, float(self.min_branch_fraction), sides, best,
         )  # fmt: skip
         n_present = len(counts) - counts.count(0)

@@ -1,15 +1,11 @@
 """The running mean and spread of each numeric column, proof against wild values."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import Record, lean_kernel
 from streamsel.rows.values import LARGEST
-
-type Records = NDArray[Any]
 
 # `first` and `second` are the first two of the `distinct` values, which are counted up to three.
 SCALE = np.dtype(
@@ -27,25 +23,25 @@ LOPSIDED = 30.0
 
 
 @lean_kernel
-def standardise(scale: Any, value: float) -> float:
+def standardise(scale: Record, value: float) -> float:
     """The value in deviations from the mean, clipped."""
     deviations = (value - scale["mean"]) * scale["inverse"]
     return CLIP if deviations > CLIP else -CLIP if deviations < -CLIP else deviations
 
 
 @lean_kernel
-def is_wild(scale: Any, value: float) -> bool:
+def is_wild(scale: Record, value: float) -> bool:
     """Whether the value is so far out that it would ruin a variance."""
     return abs(value) >= LARGEST or abs(value - scale["mean"]) * scale["inverse"] > FENCE
 
 
 @lean_kernel
-def update_scale(scale: Any, value: float) -> None:
+def update_scale(scale: Record, value: float) -> None:
     """Learn a value."""
     if abs(value) >= LARGEST:
         return
     if scale["distinct"] < 3:
-        _settle(scale, value)
+        _count_distinct(scale, value)
     deviation = value - scale["mean"]
     if scale["distinct"] == 3 and abs(deviation) * scale["inverse"] > CLIP:
         deviation = math.copysign(CLIP / scale["inverse"], deviation)
@@ -57,7 +53,7 @@ def update_scale(scale: Any, value: float) -> None:
 
 
 @lean_kernel
-def _settle(scale: Any, value: float) -> None:
+def _count_distinct(scale: Record, value: float) -> None:
     """Clipping cannot catch a wild first or second value, so the third one judges them."""
     first, second = scale["first"], scale["second"]
     if scale["distinct"] == 0:

@@ -5,17 +5,16 @@ is cut at evenly spaced points (Pfahringer, Holmes and Kirkby, 2008).
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import Record, Records, lean_kernel
 from streamsel.rows import Floats, Integers
-from streamsel.tree.cells import CELL, FIRST_CODE, LEVELS, NO_CELL
-from streamsel.tree.scales import Records, is_wild
+from streamsel.tree.features import NO_FEATURE
+from streamsel.tree.scales import is_wild
 
-# One class in one cell. A category, its column as a whole, and NO_CELL, which counts every row,
-# use only the weight.
+# One class at one feature. A category, its column as a whole, and NO_FEATURE, which counts every
+# row, use only the weight.
 SUMMARY = np.dtype([(name, np.float64) for name in ("weight", "mean", "squares", "low", "high")])
 CUTS = 10
 CRITERIA = INFO_GAIN, GINI = range(2)
@@ -25,21 +24,21 @@ CRITERIA = INFO_GAIN, GINI = range(2)
 def observe(
     summaries: Records,
     scales: Records,
-    columns: Integers,
-    found: Integers,
+    columns: Records,
+    row_features: Integers,
     row: Floats,
     weight: float,
 ) -> None:
     """Add a row to the summaries of its class in its leaf."""
-    summaries[NO_CELL]["weight"] += weight
+    summaries[NO_FEATURE]["weight"] += weight
     for column in range(len(row)):
-        cell, value, scale = found[column], row[column], scales[column]
-        if cell == NO_CELL:
+        feature, value, scale = row_features[column], row[column], scales[column]
+        if feature == NO_FEATURE:
             continue
-        summary = summaries[cell]
-        if columns[column, LEVELS]:
+        summary = summaries[feature]
+        if columns[column]["levels"]:
             summary["weight"] += weight
-            summaries[columns[column, CELL]]["weight"] += weight
+            summaries[columns[column]["feature"]]["weight"] += weight
             continue
         if is_wild(scale, value):
             continue
@@ -62,7 +61,7 @@ def observe(
 @lean_kernel
 def search(
     summaries: Records,
-    columns: Integers,
+    columns: Records,
     codes: Integers,
     criterion: int,
     least_share: float,
@@ -71,15 +70,15 @@ def search(
 ) -> tuple[int, float, float, float]:
     """Return the best split's column, threshold and merit, and the merit of the next best column.
 
-    `summaries` has shape (classes, cells). `best`, shape (2, classes), receives the split's class
+    `summaries` has shape (classes, features). `best`, shape (2, classes), receives the class
     weights to the left and right; `sides` is room for the same. The column is -1 if none can split.
     """
     best_column, best_threshold, best_merit, runner_up = -1, 0.0, 0.0, 0.0
     observed = 0.0
     for k in range(sides.shape[1]):
-        observed += summaries[k, NO_CELL]["weight"]
+        observed += summaries[k, NO_FEATURE]["weight"]
     for column in range(len(columns)):
-        whole, levels = columns[column, CELL], columns[column, LEVELS]
+        whole, levels = columns[column]["feature"], columns[column]["levels"]
         low, high, weight = math.inf, -math.inf, 0.0
         for k in range(sides.shape[1]):
             summary = summaries[k, whole]
@@ -92,13 +91,13 @@ def search(
             continue
         before = _impurity(sides[0], weight, criterion)
         for cut in range(levels if levels else CUTS):
-            cell = codes[columns[column, FIRST_CODE] + cut] if levels else whole
-            if cell <= NO_CELL:
+            feature = codes[columns[column]["first_code"] + cut] if levels else whole
+            if feature <= NO_FEATURE:
                 continue
             threshold = float(cut) if levels else low + (high - low) / (CUTS + 1) * (cut + 1)
             left = 0.0
             for k in range(sides.shape[1]):
-                summary = summaries[k, cell]
+                summary = summaries[k, feature]
                 sides[0, k] = summary["weight"] if levels else _weight_below(summary, threshold)
                 sides[1, k] = summaries[k, whole]["weight"] - sides[0, k]
                 left += sides[0, k]
@@ -115,10 +114,10 @@ def search(
             elif merit > runner_up and column != best_column:
                 runner_up = merit
     if best_column >= 0:
-        whole = columns[best_column, CELL]
+        whole = columns[best_column]["feature"]
         heavier = int(total_of(best[1]) > total_of(best[0]))  # It gets the rows with no value.
         for k in range(sides.shape[1]):
-            best[heavier, k] += summaries[k, NO_CELL]["weight"] - summaries[k, whole]["weight"]
+            best[heavier, k] += summaries[k, NO_FEATURE]["weight"] - summaries[k, whole]["weight"]
     return best_column, best_threshold, best_merit, runner_up
 
 
@@ -132,7 +131,7 @@ def total_of(weights: Floats) -> float:
 
 
 @lean_kernel
-def _weight_below(summary: Any, threshold: float) -> float:
+def _weight_below(summary: Record, threshold: float) -> float:
     weight = summary["weight"]
     if not weight or threshold < summary["low"]:
         return 0.0

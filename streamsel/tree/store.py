@@ -4,20 +4,28 @@ import abc
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import direct
+from streamsel.compiling import Records, direct
 from streamsel.learners.protocol import Bound, RowCalls
 from streamsel.rows import Block, Floats, Integers, Schema, widen
 from streamsel.rows.block import grown
-from streamsel.tree.cells import Cells
-from streamsel.tree.nodes import DUE, LEARN, LEARN_OR_DECLINE, NEW_CATEGORY, NO_SLOT, NODE, PREDICT
-from streamsel.tree.scales import SCALE, Records
+from streamsel.saving import BadState, array, length, saved
+from streamsel.tree.features import FeatureMap
+from streamsel.tree.nodes import NO_SLOT, NODE
+from streamsel.tree.scales import SCALE
 from streamsel.tree.splits import SUMMARY
+from streamsel.tree.walk import (
+    DUE,
+    LEARN,
+    LEARN_OR_DECLINE,
+    NEW_CATEGORY,
+    PREDICT,
+    Tree,
+)
 
-type Kernel = tuple[Callable[..., int], tuple[Records, ...]]
 # The dtype of each array that has one entry per slot, and the shape of an entry.
 type Layout = dict[str, tuple[Any, tuple[int, ...]]]
 
@@ -32,11 +40,33 @@ SLACK = 1 / 16
 BASE_BYTES, COLUMN_BYTES = 16384, 256
 
 
+class Walk(NamedTuple):
+    """A kernel from `make_walk`, and the arrays of the leaves' models that it takes."""
+
+    kernel: Callable[..., int]
+    models: tuple[np.ndarray, ...]
+
+
+@saved(
+    budget=float,
+    clock=array(np.int64, 1),
+    n_classes=int,
+    n_nodes=int,
+    n_active=int,
+    feature_room=length("features"),
+    features=FeatureMap,
+    nodes=array(NODE, "nodes"),
+    counts=array(np.float64, "nodes", "classes"),
+    scales=array(SCALE, "columns"),
+    owners=array(np.int64, "slots"),
+    summaries=array(SUMMARY, "slots", "classes", "features"),
+    transient=["row_features"],
+)
 class Store(abc.ABC):
     """Nodes, which are small, and slots, which hold an active leaf's statistics and model.
 
     A leaf without a slot goes on counting classes, and cannot split until it has one again.
-    A subclass writes `_kernel`, and extends `_layout`, `_inherit` and `_start` for its models.
+    A subclass writes `_walk`, and extends `_layout`, `_inherit` and `_start` for its models.
 
     Attributes
     ----------
@@ -47,9 +77,9 @@ class Store(abc.ABC):
     owners
         The leaf in each slot. The first `n_active` are in use.
     summaries
-        Shape (slots, classes, cells): the split statistics.
-    found
-        Shape (columns,): the kernels' room for the cell of each value of a row.
+        Shape (slots, classes, features): the split statistics.
+    row_features
+        Shape (columns,): the kernels' room for the feature of each value of a row.
     """
 
     owners: Integers
@@ -58,27 +88,34 @@ class Store(abc.ABC):
     def __init__(self, budget: float, grace_period: float) -> None:
         self.budget = budget
         self.clock = np.zeros(1, np.int64)
-        self.n_classes = self.cell_room = 0
+        self.n_classes = self.feature_room = 0
         self.n_nodes = self.n_active = 1
-        self.cells = Cells()
+        self.features = FeatureMap()
         self.nodes = np.zeros(1, NODE)
         self.nodes["until_due"] = grace_period
         self.counts = np.zeros((1, 0))
         self.scales = np.zeros(0, SCALE)
-        self.found = np.zeros(0, np.int64)
         for name, (dtype, shape) in self._layout().items():
             setattr(self, name, np.zeros((1, *shape), dtype))
+        self._restore_transient()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
-        # joblib can hand back read-only maps of a file, and a bound kernel would not notice.
-        for holder, attributes in (self, state), (self.cells, dict(vars(self.cells))):
-            for name, value in attributes.items():
-                if isinstance(value, np.ndarray):
-                    setattr(
-                        holder, name, np.asarray(np.require(value, requirements=["A", "C", "W"]))
-                    )
+    def _restore_transient(self) -> None:
+        self.row_features = np.zeros(self.n_columns, np.int64)
+
+    def _check_state(self) -> None:
+        for name, used, room in [
+            ("nodes", self.n_nodes, len(self.nodes)),
+            ("active leaves", self.n_active, len(self.owners)),
+            ("classes", self.n_classes, self.counts.shape[1]),
+            ("columns", self.n_columns, len(self.scales)),
+        ]:
+            if not 0 <= used <= room:
+                raise BadState(f"has {used} {name}, and room for {room}")
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns in a row."""
+        return len(self.features.columns)
 
     @property
     def rows_seen(self) -> int:
@@ -107,11 +144,11 @@ class Store(abc.ABC):
 
     def reshape(self, schema: Schema) -> None:
         """Make room for new columns, codes and classes."""
-        self.cells.reshape(schema.levels)
+        self.features.reshape(schema.levels)
         self.n_classes = len(schema.classes)
         self.counts = widen(self.counts, (len(self.nodes), self.n_classes))
         self.scales = widen(self.scales, schema.levels.shape)
-        self.found = np.zeros(len(schema.levels), np.int64)
+        self.row_features = np.zeros(len(schema.levels), np.int64)
         self._fit()
 
     def split(self, leaf: int, column: int, threshold: float, sides: Floats) -> None:
@@ -125,7 +162,7 @@ class Store(abc.ABC):
         self.n_nodes += 2
         self.n_active += 1
         node["column"], node["threshold"], node["left"] = column, threshold, left
-        node["is_category"] = self.cells.is_category(column)
+        node["is_category"] = self.features.is_category(column)
         node["if_missing"] = left + int(sides.sum(axis=1).argmax())
         node["slot"] = NO_SLOT
         children = self.nodes[left : left + 2]
@@ -151,24 +188,22 @@ class Store(abc.ABC):
             self._start(slot)
 
     @abc.abstractmethod
-    def _kernel(self) -> Kernel:
-        """The kernel, and the arrays that it takes after those that every store has.
+    def _walk(self) -> Walk:
+        """The walk for this kind of leaf."""
 
-        Its last arguments are a block's arrays, `out`, `start` and a mode. It predicts the rows
-        from `start` into `out`, and learns them if the mode says so. It stops where the arrays may
-        have to change, and returns the reason.
-        """
-
-    def _call(self, block: Block, out: Floats, start: int, mode: int) -> partial[int]:
-        kernel, own = self._kernel()
-        return partial(
-            kernel, self.clock, self.nodes, self.counts, self.cells.columns, self.cells.codes,
-            self.scales, self.summaries, self.found, *own,
-            block.values, block.labels, block.weights, out, start, mode,
+    def _tree(self) -> Tree:
+        return Tree(
+            self.clock, self.nodes, self.counts, self.features.columns, self.features.codes,
+            self.scales, self.summaries, self.row_features,
         )  # fmt: skip
 
+    def _call(self, block: Block, out: Floats, start: int, mode: int) -> partial[int]:
+        kernel, models = self._walk()
+        rows = block.values, block.labels, block.weights
+        return partial(kernel, self._tree(), models, *rows, out, start, mode)
+
     def _layout(self) -> Layout:
-        summaries = self.counts.shape[1], self.cell_room
+        summaries = self.counts.shape[1], self.feature_room
         return {"owners": (np.int64, ()), "summaries": (SUMMARY, summaries)}
 
     def _inherit(self, parent: int, slots: tuple[int, int]) -> None:  # noqa: B027
@@ -186,21 +221,21 @@ class Store(abc.ABC):
 
     def _shared_bytes(self) -> int:
         """What the tree takes apart from its slots."""
-        columns = len(self.cells.columns) * COLUMN_BYTES + self.scales.nbytes
+        columns = self.n_columns * COLUMN_BYTES + self.scales.nbytes
         return BASE_BYTES + columns + self.nodes.nbytes + self.counts.nbytes
 
     def _learn_new_category(self, block: Block, out: Floats, row: int) -> int:
-        """The row is predicted before its category has a cell, and learned after."""
+        """The row is predicted before its category has a feature, and learned after."""
         so_far = block.slice(0, row + 1)
         self._call(so_far, out, row, PREDICT)()
-        self.cells.admit(block.values[row], self.rows_seen)
-        if self.cells.count > self.cell_room:
+        self.features.admit(block.values[row], self.rows_seen)
+        if self.features.count > self.feature_room:
             self._fit()
         return self._call(so_far, out[:0], row, LEARN)()
 
     def _fit(self, spare: int = 0) -> None:
-        """Size the slots for the cells and classes, with `spare` unused if the budget allows."""
-        self.cell_room = _room(self.cell_room, self.cells.count)
+        """Size the slots for the features and classes, with `spare` unused if the budget allows."""
+        self.feature_room = _room(self.feature_room, self.features.count)
         layout = self._layout()
         slot_bytes = sum(np.dtype(kind).itemsize * math.prod(s) for kind, s in layout.values())
         affordable = (self.budget - self._shared_bytes()) / (slot_bytes + self._outside_bytes())
@@ -253,17 +288,17 @@ class Store(abc.ABC):
 
     def _copy_slot(self, source: int, target: int) -> None:
         for name in self._layout():
-            array = getattr(self, name)
-            array[target] = array[source]
+            slots = getattr(self, name)
+            slots[target] = slots[source]
 
 
-def resized(array: Records, shape: tuple[int, ...]) -> Records:
+def resized(old: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Like `widen`, but to exactly this shape, which may be smaller."""
-    if array.shape == shape:
-        return array
-    new = np.zeros(shape, array.dtype)
-    shared = tuple(slice(min(sizes)) for sizes in zip(shape, array.shape))
-    new[shared] = array[shared]
+    if old.shape == shape:
+        return old
+    new = np.zeros(shape, old.dtype)
+    shared = tuple(slice(min(sizes)) for sizes in zip(shape, old.shape))
+    new[shared] = old[shared]
     return new
 
 

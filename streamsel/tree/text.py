@@ -1,12 +1,12 @@
 """A tree, and a row's path through it, as text."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
+from streamsel.compiling import Record
 from streamsel.rows import Encoder, Floats
-from streamsel.tree.nodes import find_leaf
+from streamsel.tree.nodes import choose_child
 from streamsel.tree.store import Store
 
 
@@ -30,16 +30,15 @@ def outline(store: Store, encoder: Encoder) -> str:
 
 def path(store: Store, encoder: Encoder, row: Floats) -> Iterator[str]:
     """The conditions that a row meets, from the root down."""
-    trail = [find_leaf(store.nodes, row)]
-    while child := trail[-1]:  # A left child's number is odd.
-        trail.append(int(np.flatnonzero(store.nodes["left"] == child - (child + 1) % 2)[0]))
-    for parent, child in zip(trail[:0:-1], trail[-2::-1]):
-        node = store.nodes[parent]
+    node = store.nodes[0]
+    while node["left"]:
+        child = choose_child(node, row)
         condition = _condition(encoder, node, child - node["left"])
         yield f"{condition} (missing)" if np.isnan(row[node["column"]]) else condition
+        node = store.nodes[child]
 
 
-def _condition(encoder: Encoder, node: Any, side: int) -> str:
+def _condition(encoder: Encoder, node: Record, side: int) -> str:
     feature, threshold = encoder.schema.features[node["column"]], float(node["threshold"])
     if node["is_category"]:
         names, code = list(encoder.codes[feature]), int(threshold)

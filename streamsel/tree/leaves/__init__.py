@@ -1,4 +1,4 @@
-"""The kinds of leaf. Each is a `Store` with a kernel that predicts and learns a block of rows."""
+"""The kinds of leaf. Each is a `Store` with a kernel that predicts and learns a row in a leaf."""
 
 from streamsel.tree.leaves.bayes import BayesLeaves
 from streamsel.tree.leaves.linear import LinearLeaves

@@ -4,44 +4,64 @@ A leaf chooses its bins when it is born and whenever its rows have doubled, for 
 still has all of them. After that the bins stay until the leaf splits.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.compiling import Record, Records, inlined, lean_kernel, vector_loop
 from streamsel.learners.bayes.binning import BINS, equal_frequency
 from streamsel.learners.cells import keep_row
 from streamsel.rows import Floats, Integers, Schema
-from streamsel.tree.cells import CELL, LEVELS, NO_CELL, find_cells
+from streamsel.saving import array, saved
+from streamsel.tree.features import NO_FEATURE, find_features
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
-from streamsel.tree.nodes import (
+from streamsel.tree.nodes import NO_SLOT, fill_shares
+from streamsel.tree.splits import total_of
+from streamsel.tree.store import Layout, Walk
+from streamsel.tree.walk import (
     DECLINED,
     DUE,
     FINISHED,
     LEARN_OR_DECLINE,
-    NEW_CATEGORY,
-    NO_SLOT,
     PREDICT,
-    declines,
-    fill_shares,
-    find_leaf,
-    grow,
-    wipe,
+    Rows,
+    Tree,
+    make_walk,
 )
-from streamsel.tree.scales import Records
-from streamsel.tree.splits import total_of
-from streamsel.tree.store import Kernel, Layout
 
 # One column in one leaf. `parts` counts its bins or categories in use, missing included.
 PARTITION = np.dtype([("cuts", np.float64, BINS - 1), ("parts", np.int32), ("state", np.int32)])
 # A numeric column's values are not counted while it is WAITING for bins: the kept rows hold them.
-UNSEEN, WAITING, DRAWN = range(3)
-# The cell that holds the weight of each class.
-TOTALS = NO_CELL
+UNSEEN, WAITING, BINNED = range(3)
+# The feature that holds the weight of each class.
+TOTALS = NO_FEATURE
 # Likelihoods are multiplied, and scaled up after this many columns, before they can underflow.
 SAFE_COLUMNS = 8
 
 
+class _Models(NamedTuple):
+    """The arrays of `BayesLeaves`."""
+
+    kept: Floats
+    n_kept: Integers
+    bins: Floats
+    categories: Floats
+    partitions: Records
+
+
+class _Table(NamedTuple):
+    """One slot's model."""
+
+    bins: Floats
+    categories: Floats
+    partitions: Records
+
+
+@saved(
+    bins=array(np.float64, "slots", "columns", BINS, "classes"),
+    categories=array(np.float64, "slots", "features", "classes"),
+    partitions=array(PARTITION, "slots", "columns"),
+)
 class BayesLeaves(KeepingRows):
     """Naive Bayes on ten bins of equal frequency, with one added to every count.
 
@@ -49,135 +69,93 @@ class BayesLeaves(KeepingRows):
     ----------
     bins
         Shape (slots, columns, BINS, classes): the weights of numbers.
-    tallies
-        Shape (slots, cells, classes): the weights of categories and, in a column's own cell, of
-        its missing values.
+    categories
+        Shape (slots, features, classes): the weights of categories and, in a column's own
+        feature, of its missing values.
     partitions
         Shape (slots, columns).
     """
 
     bins: Floats
-    tallies: Floats
+    categories: Floats
     partitions: Records
 
-    def _kernel(self) -> Kernel:
-        return _walk, (self.kept, self.n_kept, self.bins, self.tallies, self.partitions)
+    def _walk(self) -> Walk:
+        models = _Models(self.kept, self.n_kept, self.bins, self.categories, self.partitions)
+        return Walk(_walk, models)
 
     def reshape(self, schema: Schema) -> None:
-        known = len(self.found)
+        known = self.n_columns
         super().reshape(schema)
-        totals = self.tallies[:, TOTALS, None]  # Earlier rows lacked the new columns.
-        self.tallies[:, self.cells.columns[known:, CELL]] = totals
-        self.partitions["parts"][:, known : len(self.found)] = totals.any(axis=2)
+        totals = self.categories[:, TOTALS, None]  # Earlier rows lacked the new columns.
+        self.categories[:, self.features.columns["feature"][known:]] = totals
+        self.partitions["parts"][:, known : self.n_columns] = totals.any(axis=2)
 
     def _layout(self) -> Layout:
         n_columns, n_classes = len(self.scales), self.counts.shape[1]
         return super()._layout() | {
             "bins": (np.float64, (n_columns, BINS, n_classes)),
-            "tallies": (np.float64, (self.cell_room, n_classes)),
+            "categories": (np.float64, (self.feature_room, n_classes)),
             "partitions": (PARTITION, (n_columns,)),
         }
 
     def _inherit(self, parent: int, slots: tuple[int, int]) -> None:
         for slot in slots:
             self._keep_own_rows(slot)
-            self._draw(slot)
+            self._choose_bins(slot)
 
     def _review(self, leaf: int) -> None:
         slot = self.nodes["slot"].item(leaf)
         if slot != NO_SLOT and _wants_bins(self.n_kept.item(slot), self.partitions[slot]):
-            self._draw(slot)
+            self._choose_bins(slot)
 
-    def _draw(self, slot: int) -> None:
+    def _choose_bins(self, slot: int) -> None:
         """Choose bins from the kept rows: for every column, or else for those that wait."""
-        rows, columns = self._recent(slot), self.cells.columns
-        table = bins, tallies, partitions = (
-            self.bins[slot],
-            self.tallies[slot],
-            self.partitions[slot],
-        )
+        rows = self._recent(slot)
+        bins, partitions = self.bins[slot], self.partitions[slot]
         if self.n_kept[slot] <= KEPT_ROWS:
-            for array in bins, tallies, partitions:
-                array.view(np.uint8).fill(0)
-            _recount(
-                rows.values,
-                rows.labels,
-                rows.weights,
-                columns,
-                self.cells.codes,
-                self.found,
-                *table,
-            )
+            table = _Table(bins, self.categories[slot], partitions)
+            for part in table:
+                part.view(np.uint8).fill(0)
+            _recount(self._tree(), table, rows.values, rows.labels, rows.weights)
         waiting = np.flatnonzero(partitions["state"] == WAITING)
         numbers = np.fmax(rows.values.T[waiting], -np.inf, order="C")
         cuts = equal_frequency(numbers, numbers.argsort(), rows.labels, rows.weights)
         _fill_bins(rows.values, rows.labels, rows.weights, waiting, cuts, bins, partitions)
 
 
-@lean_kernel
-def _walk(
-    clock: Integers,
-    nodes: Records,
-    counts: Floats,
-    columns: Integers,
-    codes: Integers,
-    scales: Records,
-    summaries: Records,
-    found: Integers,
-    kept: Floats,
-    n_kept: Integers,
-    bins: Floats,
-    tallies: Floats,
-    partitions: Records,
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    out: Floats,
-    start: int,
-    mode: int,
-) -> int:
-    tree = clock, nodes, counts, columns, codes, scales, summaries
-    learn, reason = mode != PREDICT, FINISHED
-    for i in range(start, len(values)):
-        row = values[i]
-        if find_cells(row, columns, codes, clock[0], found) and learn:
-            reason = NEW_CATEGORY
-            break
-        leaf = find_leaf(nodes, row)
-        if declines(mode, nodes[leaf], weights[i]):
-            reason = DECLINED
-            break
-        slot, due = nodes[leaf]["slot"], False
-        if slot == NO_SLOT:
-            if len(out):
-                fill_shares(counts[leaf], out[i])
-        elif mode == LEARN_OR_DECLINE and _may_draw(n_kept[slot] + 1):
-            reason = DECLINED
-            break
-        else:
-            table = bins[slot], tallies[slot], partitions[slot]
-            if len(out):
-                _predict(row, columns, found, table, counts[leaf], out[i])
-            if learn:
-                _count(row, labels[i], weights[i], columns, found, table)
-                keep_row(kept[slot], n_kept[slot], row, labels[i], weights[i])
-                n_kept[slot] += 1
-                due = _wants_bins(n_kept[slot], partitions[slot])
-        if learn and (grow(row, labels[i], weights[i], leaf, found, tree) or due):
-            reason = DUE + leaf
-            break
-    wipe(found)
-    return reason
+@inlined
+def _visit(tree: Tree, models: _Models, leaf: int, rows: Rows, i: int, mode: int) -> int:
+    slot, row = tree.nodes[leaf]["slot"], rows.values[i]
+    if slot == NO_SLOT:
+        if len(rows.out):
+            fill_shares(tree.counts[leaf], rows.out[i])
+        return FINISHED
+    if mode == LEARN_OR_DECLINE and _may_choose_bins(models.n_kept[slot] + 1):
+        return DECLINED
+    table = _Table(models.bins[slot], models.categories[slot], models.partitions[slot])
+    if len(rows.out):
+        _predict(row, tree.columns, tree.row_features, table, tree.counts[leaf], rows.out[i])
+    if mode == PREDICT:
+        return FINISHED
+    label, weight = rows.labels[i], rows.weights[i]
+    _count(row, label, weight, tree.columns, tree.row_features, table)
+    keep_row(models.kept[slot], models.n_kept[slot], row, label, weight)
+    models.n_kept[slot] += 1
+    return DUE if _wants_bins(models.n_kept[slot], table.partitions) else FINISHED
+
+
+_walk = make_walk(_visit)
 
 
 @inlined
-def _may_draw(n_kept: int) -> bool:
+def _may_choose_bins(n_kept: int) -> bool:
     return n_kept % KEPT_ROWS == 0 or (n_kept < KEPT_ROWS and n_kept & (n_kept - 1) == 0)
 
 
 @lean_kernel
 def _wants_bins(n_kept: int, partitions: Records) -> bool:
-    if not _may_draw(n_kept):
+    if not _may_choose_bins(n_kept):
         return False
     wanted = n_kept <= KEPT_ROWS
     for column in range(len(partitions)):
@@ -186,7 +164,7 @@ def _wants_bins(n_kept: int, partitions: Records) -> bool:
 
 
 @inlined
-def _find_bin(partition: Any, value: float) -> int:
+def _find_bin(partition: Record, value: float) -> int:
     cuts, below = partition["cuts"], 0
     for k in range(BINS - 1):
         below += value > cuts[k]
@@ -204,7 +182,7 @@ def _is_empty(weights: Floats) -> bool:
 
 
 @inlined
-def _add(weights: Floats, partition: Any, label: int, weight: float) -> None:
+def _add(weights: Floats, partition: Record, label: int, weight: float) -> None:
     if not weights[label]:
         partition["parts"] += _is_empty(weights)
     weights[label] += weight
@@ -212,28 +190,33 @@ def _add(weights: Floats, partition: Any, label: int, weight: float) -> None:
 
 @lean_kernel
 def _count(
-    row: Floats, label: int, weight: float, columns: Integers, found: Integers, table: tuple
+    row: Floats, label: int, weight: float, columns: Records, row_features: Integers, table: _Table
 ) -> None:
-    bins, tallies, partitions = table
-    tallies[TOTALS, label] += weight
+    bins, categories, partitions = table.bins, table.categories, table.partitions
+    categories[TOTALS, label] += weight
     for column in range(len(row)):
         partition, value = partitions[column], row[column]
         if np.isnan(value):
-            _add(tallies[columns[column, CELL]], partition, label, weight)
-        elif partition["state"] == DRAWN:
+            _add(categories[columns[column]["feature"]], partition, label, weight)
+        elif partition["state"] == BINNED:
             _add(bins[column, _find_bin(partition, value)], partition, label, weight)
-        elif not columns[column, LEVELS]:
+        elif not columns[column]["levels"]:
             partition["state"] = WAITING
-        elif found[column] != NO_CELL:
-            _add(tallies[found[column]], partition, label, weight)
+        elif row_features[column] != NO_FEATURE:
+            _add(categories[row_features[column]], partition, label, weight)
 
 
 @lean_kernel
 def _predict(
-    row: Floats, columns: Integers, found: Integers, table: tuple, counts: Floats, out: Floats
+    row: Floats,
+    columns: Records,
+    row_features: Integers,
+    table: _Table,
+    counts: Floats,
+    out: Floats,
 ) -> None:
     """A value that the leaf never learned is left out."""
-    bins, tallies, partitions = table
+    bins, categories, partitions = table.bins, table.categories, table.partitions
     for k in range(len(out)):
         out[k] = counts[k] + 1
     for column in range(len(row)):
@@ -241,15 +224,15 @@ def _predict(
             _normalise(out)
         partition, value = partitions[column], row[column]
         if np.isnan(value):
-            weights = tallies[columns[column, CELL]]
-        elif partition["state"] == DRAWN:
+            weights = categories[columns[column]["feature"]]
+        elif partition["state"] == BINNED:
             weights = bins[column, _find_bin(partition, value)]
-        elif found[column] != NO_CELL and columns[column, LEVELS]:
-            weights = tallies[found[column]]
+        elif row_features[column] != NO_FEATURE and columns[column]["levels"]:
+            weights = categories[row_features[column]]
         else:
             continue
         if not _is_empty(weights):
-            _multiply(out, weights, tallies[TOTALS], partition["parts"])
+            _multiply(out, weights, categories[TOTALS], partition["parts"])
     _normalise(out)
 
 
@@ -267,21 +250,10 @@ def _normalise(scores: Floats) -> None:
 
 
 @lean_kernel
-def _recount(
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    columns: Integers,
-    codes: Integers,
-    found: Integers,
-    bins: Floats,
-    tallies: Floats,
-    partitions: Records,
-) -> None:
+def _recount(tree: Tree, table: _Table, values: Floats, labels: Integers, weights: Floats) -> None:
     for i in range(len(values)):
-        find_cells(values[i], columns, codes, 0, found)
-        _count(values[i], labels[i], weights[i], columns, found, (bins, tallies, partitions))
-    wipe(found)
+        find_features(values[i], tree.columns, tree.codes, 0, tree.row_features)
+        _count(values[i], labels[i], weights[i], tree.columns, tree.row_features, table)
 
 
 @lean_kernel
@@ -296,7 +268,7 @@ def _fill_bins(
 ) -> None:
     for place, column in enumerate(waiting):
         partition = partitions[column]
-        partition["state"] = DRAWN
+        partition["state"] = BINNED
         for k in range(BINS - 1):
             partition["cuts"][k] = cuts[place, k]
         for i in range(len(values)):

@@ -1,40 +1,32 @@
 """The default leaves: softmax regressions, trained by AdaGrad (Duchi, Hazan and Singer, 2011).
 
-A model has shape (cells, FIELDS, classes). A new leaf goes on from its parent's coefficients.
-The trunk is the root's model, which keeps learning every row after the root has split. Each leaf
-mixes its own probabilities with the trunk's, so splits that were no use cost almost nothing.
+A model has shape (features, FIELDS, classes). A new leaf goes on from its parent's coefficients.
+The global model is the root's, which keeps learning every row after the root has split. Each leaf
+mixes its own probabilities with that model's, so splits that were no use cost almost nothing.
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import Lanes, Records, Singles, inlined, lean_kernel
 from streamsel.compiling.lanes import load, positions, sqrt, store, where
 from streamsel.learners.numerics import LANES, softmax
-from streamsel.rows import Floats, Integers
-from streamsel.tree.cells import LEVELS, NO_CELL, find_cells
-from streamsel.tree.nodes import (
-    DECLINED,
-    DUE,
+from streamsel.rows import Integers
+from streamsel.saving import array, saved
+from streamsel.tree.features import NO_FEATURE
+from streamsel.tree.mixture import mix, model_share, update_trust
+from streamsel.tree.nodes import NO_SLOT, PRIOR_WEIGHT, fill_shares
+from streamsel.tree.scales import standardise
+from streamsel.tree.store import Layout, Store, Walk, resized
+from streamsel.tree.walk import (
     FINISHED,
-    NEW_CATEGORY,
-    NO_SLOT,
     PREDICT,
-    PRIOR_WEIGHT,
-    declines,
-    fill_shares,
-    find_leaf,
-    grow,
-    wipe,
+    Rows,
+    Tree,
+    make_walk,
 )
-from streamsel.tree.scales import Records, standardise
-from streamsel.tree.store import Kernel, Layout, Store, resized
-from streamsel.tree.trust import mix, say_of, update_trust
-
-type Model = NDArray[np.float32]
 
 # A category has a SLOPE alone. A number also has a BEND, the coefficient of its distance from
 # the mean. Each has the sum of its squared gradients in the field after it.
@@ -52,21 +44,44 @@ DAMPING = 1.0
 INHERITED_SHARE = 0.3
 
 
+class _Models(NamedTuple):
+    """The leaves' models and the global one; and room for a row's inputs and their two answers."""
+
+    leaves: Singles
+    global_model: Singles
+    inputs: Singles
+    local: Singles
+    overall: Singles
+
+
+class _Inputs(NamedTuple):
+    """A row as the models read it: each column's feature, and its standardised value."""
+
+    columns: Records
+    features: Integers
+    values: Singles
+
+
+@saved(
+    models=array(np.float32, "slots", "features", FIELDS, "classes"),
+    global_model=array(np.float32, "features", FIELDS, "classes"),
+)
 class LinearLeaves(Store):
     """A linear model in each leaf, mixed with one that learns every row."""
 
-    models: Model
+    models: Singles
 
     def __init__(self, budget: float, grace_period: float) -> None:
         super().__init__(budget, grace_period)
-        self.trunk = np.zeros((0, FIELDS, 0), np.float32)
-        self.work = np.zeros(0, np.float32)
+        self.global_model = np.zeros((0, FIELDS, 0), np.float32)
 
-    def _kernel(self) -> Kernel:
-        return _walk, (self.models, self.trunk, self.work)
+    def _walk(self) -> Walk:
+        inputs = np.zeros(self.n_columns, np.float32)
+        local, overall = np.zeros((2, self.n_classes), np.float32)
+        return Walk(_walk, _Models(self.models, self.global_model, inputs, local, overall))
 
     def _layout(self) -> Layout:
-        model = self.cell_room, FIELDS, self.counts.shape[1]
+        model = self.feature_room, FIELDS, self.counts.shape[1]
         return super()._layout() | {"models": (np.float32, model)}
 
     def _shared_bytes(self) -> int:
@@ -74,99 +89,66 @@ class LinearLeaves(Store):
 
     def _fit(self, spare: int = 0) -> None:
         super()._fit(spare)
-        self.trunk = resized(self.trunk, self.models.shape[1:])
-        self.work = resized(self.work, (len(self.found) + 2 * self.n_classes,))
+        self.global_model = resized(self.global_model, self.models.shape[1:])
 
     def _inherit(self, parent: int, slots: tuple[int, int]) -> None:
         if parent == 0:
-            self.trunk[:] = self.models[slots[0]]
+            self.global_model[:] = self.models[slots[0]]
         for slot in slots:
             self.models[slot, :, SLOPE + 1 :: 2] *= INHERITED_SHARE
 
     def _start(self, slot: int) -> None:
-        self.models[slot, NO_CELL, SLOPE] = np.log(self.counts[self.owners[slot]] + PRIOR_WEIGHT)
-        self.models[slot, NO_CELL, SLOPE] -= math.log(PRIOR_WEIGHT)  # Later classes start at 0.
+        self.models[slot, NO_FEATURE, SLOPE] = np.log(self.counts[self.owners[slot]] + PRIOR_WEIGHT)
+        self.models[slot, NO_FEATURE, SLOPE] -= math.log(PRIOR_WEIGHT)  # Later classes start at 0.
 
 
-@lean_kernel
-def _walk(
-    clock: Integers,
-    nodes: Records,
-    counts: Floats,
-    columns: Integers,
-    codes: Integers,
-    scales: Records,
-    summaries: Records,
-    found: Integers,
-    models: Model,
-    trunk: Model,
-    work: Model,
-    values: Floats,
-    labels: Integers,
-    weights: Floats,
-    out: Floats,
-    start: int,
-    mode: int,
-) -> int:
-    tree = clock, nodes, counts, columns, codes, scales, summaries
-    learn, n_classes, width = mode != PREDICT, out.shape[1], values.shape[1]
-    inputs, local, overall = work[:width], work[width:-n_classes], work[-n_classes:]
-    reason = FINISHED
-    for i in range(start, len(values)):
-        row = values[i]
-        if find_cells(row, columns, codes, clock[0], found) and learn:
-            reason = NEW_CATEGORY
-            break
-        for j in range(width):
-            inputs[j] = 1.0 if columns[j, LEVELS] else standardise(scales[j], row[j])
-        leaf = find_leaf(nodes, row)
-        if declines(mode, nodes[leaf], weights[i]):
-            reason = DECLINED
-            break
-        slot, say = nodes[leaf]["slot"], 1.0
-        if slot == NO_SLOT:
-            fill_shares(counts[leaf], local)
-        else:
-            _predict(models[slot], found, inputs, local)
+@inlined
+def _visit(tree: Tree, models: _Models, leaf: int, rows: Rows, i: int, mode: int) -> int:
+    row, inputs = rows.values[i], _Inputs(tree.columns, tree.row_features, models.inputs)
+    for j in range(len(row)):
+        inputs.values[j] = 1.0 if tree.columns[j]["levels"] else standardise(tree.scales[j], row[j])
+    node, local, overall = tree.nodes[leaf], models.local, models.overall
+    slot, share = node["slot"], 1.0
+    if slot == NO_SLOT:
+        fill_shares(tree.counts[leaf], local)
+    else:
+        _predict(models.leaves[slot], inputs.features, inputs.values, local)
+    if leaf:
+        _predict(models.global_model, inputs.features, inputs.values, overall)
+        share = model_share(node)
+    if len(rows.out):
+        mix(local, overall, share, rows.out[i])
+    if mode != PREDICT:
+        label, weight = rows.labels[i], rows.weights[i]
         if leaf:
-            _predict(trunk, found, inputs, overall)
-            say = say_of(nodes[leaf])
-        if len(out):
-            mix(local, overall, say, out[i])
-        if not learn:
-            continue
-        label, weight = labels[i], weights[i]
-        if leaf:
-            update_trust(nodes[leaf], say, local[label], overall[label], weight)
-            _update(trunk, (columns, found, inputs), overall, label, weight)
+            update_trust(node, share, local[label], overall[label], weight)
+            _update(models.global_model, inputs, overall, label, weight)
         if slot != NO_SLOT:
-            _update(models[slot], (columns, found, inputs), local, label, weight)
-        if grow(row, label, weight, leaf, found, tree):
-            reason = DUE + leaf
-            break
-    wipe(found)
-    wipe(work)
-    return reason
+            _update(models.leaves[slot], inputs, local, label, weight)
+    return FINISHED
+
+
+_walk = make_walk(_visit)
 
 
 @lean_kernel
-def _predict(model: Model, found: Integers, inputs: Model, out: Model) -> None:
+def _predict(model: Singles, row_features: Integers, inputs: Singles, out: Singles) -> None:
     """Fill `out` with probabilities."""
     for k in range(0, len(out), LANES):
-        scores = load(model[NO_CELL, SLOPE], k, LANES, 0)
-        for column in range(len(found)):
-            if found[column] != NO_CELL:
-                cell, value = model[np.uint64(found[column])], inputs[column]
-                slopes, bends = load(cell[SLOPE], k, LANES, 0), load(cell[BEND], k, LANES, 0)
+        scores = load(model[NO_FEATURE, SLOPE], k, LANES, 0)
+        for column in range(len(row_features)):
+            if row_features[column] != NO_FEATURE:
+                feature, value = model[np.uint64(row_features[column])], inputs[column]
+                slopes, bends = load(feature[SLOPE], k, LANES, 0), load(feature[BEND], k, LANES, 0)
                 scores += slopes * value + bends * (abs(value) - np.float32(MEAN_DISTANCE))
         store(out, k, scores)
     softmax(out)
 
 
 @inlined
-def _update(model: Model, row: Any, shares: Model, label: int, weight: float) -> None:
+def _update(model: Singles, row: _Inputs, shares: Singles, label: int, weight: float) -> None:
     """Take a step from the model's probabilities, `shares`."""
-    if len(shares) == 2:  # Spare lanes would reach into the next cell, and wait for its update.
+    if len(shares) == 2:  # Spare lanes would reach into the next feature, and wait for it.
         _update_in_lanes(model, row, shares, label, weight, 2)
     else:
         _update_in_lanes(model, row, shares, label, weight, LANES)
@@ -174,28 +156,31 @@ def _update(model: Model, row: Any, shares: Model, label: int, weight: float) ->
 
 @lean_kernel
 def _update_in_lanes(
-    model: Model, row: Any, shares: Model, label: int, weight: float, count: int
+    model: Singles, row: _Inputs, shares: Singles, label: int, weight: float, count: int
 ) -> None:
-    columns, found, inputs = row
+    columns, row_features, inputs = row.columns, row.features, row.values
     for k in range(0, len(shares), count):
         errors = load(shares, k, count, 0)
         errors = where(positions(count) == label - k, errors - 1, errors) * weight
-        _step(model[NO_CELL], SLOPE, k, count, errors, INTERCEPT_STEP)
-        for column in range(len(found)):
-            if found[column] != NO_CELL:
-                cell, value = model[np.uint64(found[column])], inputs[column]
-                length = CATEGORY_STEP if columns[column, LEVELS] else NUMBER_STEP
-                _step(cell, SLOPE, k, count, errors * value, length)
-        for column in range(len(found)):
-            if found[column] != NO_CELL and not columns[column, LEVELS]:
+        _step(model[NO_FEATURE], SLOPE, k, count, errors, INTERCEPT_STEP)
+        for column in range(len(row_features)):
+            if row_features[column] != NO_FEATURE:
+                feature, value = model[np.uint64(row_features[column])], inputs[column]
+                step_size = CATEGORY_STEP if columns[column]["levels"] else NUMBER_STEP
+                _step(feature, SLOPE, k, count, errors * value, step_size)
+        for column in range(len(row_features)):
+            if row_features[column] != NO_FEATURE and not columns[column]["levels"]:
+                feature = model[np.uint64(row_features[column])]
                 distance = abs(inputs[column]) - np.float32(MEAN_DISTANCE)
-                _step(model[np.uint64(found[column])], BEND, k, count, errors * distance, BEND_STEP)
+                _step(feature, BEND, k, count, errors * distance, BEND_STEP)
 
 
 @inlined
-def _step(cell: Model, field: int, k: int, count: int, gradients: Any, length: float) -> None:
+def _step(
+    feature: Singles, field: int, k: int, count: int, gradients: Lanes, step_size: float
+) -> None:
     """For `count` classes from k on."""
-    coefficients = load(cell[field], k, count, 0)
-    squares = load(cell[field + 1], k, count, 0) + gradients * gradients
-    store(cell[field], k, coefficients - length * gradients / sqrt(DAMPING + squares))
-    store(cell[field + 1], k, squares)
+    coefficients = load(feature[field], k, count, 0)
+    squares = load(feature[field + 1], k, count, 0) + gradients * gradients
+    store(feature[field], k, coefficients - step_size * gradients / sqrt(DAMPING + squares))
+    store(feature[field + 1], k, squares)

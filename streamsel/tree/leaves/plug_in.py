@@ -8,20 +8,27 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import Records, inlined, lean_kernel
+from streamsel.learners.cells import keep_row
 from streamsel.learners.protocol import BlockModel, RowCalls
 from streamsel.rows import Block, Floats, Integers, Row, Schema
+from streamsel.saving import dict_of, record, saved
 from streamsel.saving.size import size_of
-from streamsel.tree.leaves.majority import walk_counting
 from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
-from streamsel.tree.nodes import fill_shares, find_leaf
-from streamsel.tree.scales import Records
-from streamsel.tree.store import Kernel
-from streamsel.tree.trust import mix, say_of, update_trust
+from streamsel.tree.mixture import mix, model_share, update_trust
+from streamsel.tree.nodes import NO_SLOT, fill_shares, find_leaf
+from streamsel.tree.store import Walk
+from streamsel.tree.walk import (
+    FINISHED,
+    PREDICT,
+    Rows,
+    Tree,
+    make_walk,
+)
 
 type Action = Callable[[int, Block, Floats], None]
 
@@ -36,7 +43,7 @@ SETTLED = -1
 
 
 @dataclass(eq=False)
-class Tenant:
+class LeafModel:
     """A leaf's model, with what the tree knows of it."""
 
     model: BlockModel
@@ -47,11 +54,39 @@ class Tenant:
     born_at: int = 0  # The leaf's rows from before those.
 
 
+class _Routes(NamedTuple):
+    """The rings of `KeepingRows`, and the leaf that each row of a block has reached."""
+
+    kept: Floats
+    n_kept: Integers
+    reached: Integers
+
+
+_LEAF_MODEL = record(
+    LeafModel,
+    model=BlockModel,
+    cold_rows=int,
+    originals=list,
+    n_bytes=int,
+    measured_rows=int,
+    born_at=int,
+)
+
+
+@saved(
+    prototype=BlockModel,
+    inherit=str,
+    adaptive=object,
+    leaf_models=dict_of(_LEAF_MODEL),
+    model_bytes=int,
+    prototype_bytes=int,
+    transient=["_learning", "_reached"],
+)
 class PlugInLeaves(KeepingRows):
     """Each active leaf has a copy of `prototype`, which starts from its parent's rows or model."""
 
     # The block that is being learned and its `out`; and the leaf of each of its rows.
-    _lesson: tuple[Block, Floats] | None = None
+    _learning: tuple[Block, Floats] | None = None
     _reached: Integers
 
     def __init__(
@@ -66,85 +101,91 @@ class PlugInLeaves(KeepingRows):
         self.prototype = prototype
         self.inherit = inherit
         self.adaptive = adaptive
-        self.tenants = {0: Tenant(copy.deepcopy(prototype), 0)}
-        self.tenant_bytes = self.prototype_bytes = 0
+        self.leaf_models = {0: LeafModel(copy.deepcopy(prototype), 0)}
+        self.model_bytes = self.prototype_bytes = 0
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_lesson", "_reached")}
-
-    def _kernel(self) -> Kernel:
-        return walk_counting, (self.kept, self.n_kept, self._reached)
+    def _walk(self) -> Walk:
+        return Walk(_walk, _Routes(self.kept, self.n_kept, self._reached))
 
     def predict(self, block: Block, out: Floats) -> None:
-        if len(out) == 1 and (leaf := find_leaf(self.nodes, block.values[0])) in self.tenants:
+        if len(out) == 1 and (leaf := find_leaf(self.nodes, block.values[0])) in self.leaf_models:
             fill_shares(self.counts[leaf], out[0])
-            self._ask(leaf, block, out)
+            self._predict_in_leaf(leaf, block, out)
             return
         self._reached = np.empty(len(out), np.int64)
         super().predict(block, out)
-        self._visit_all(block, out, self._ask)
+        self._visit_all(block, out, self._predict_in_leaf)
 
     def learn(self, block: Block, out: Floats, on_due: Callable[[int], None]) -> None:
         if self.adaptive and not len(out):  # The trust learns from predictions.
             out = np.empty((len(block), self.n_classes))
         self._reached = np.empty(len(block.labels), np.int64)
         self._reached.fill(SETTLED)
-        self._lesson = block, out
+        self._learning = block, out
         try:
             super().learn(block, out, on_due)
         finally:
-            self._lesson = None
-        self._visit_all(block, out, self._teach)
+            self._learning = None
+        self._visit_all(block, out, self._learn_in_leaf)
 
     def bind(self, block: Block, out: Floats) -> RowCalls | None:
         return None
 
     def reshape(self, schema: Schema) -> None:
-        for model in self.prototype, *(tenant.model for tenant in self.tenants.values()):
+        for model in (
+            self.prototype,
+            *(leaf_model.model for leaf_model in self.leaf_models.values()),
+        ):
             model.reshape(schema)
         super().reshape(schema)
 
     def _outside_bytes(self) -> int:
-        return int(CHARGE * self.tenant_bytes / len(self.tenants))
+        return int(CHARGE * self.model_bytes / len(self.leaf_models))
 
     def _shared_bytes(self) -> int:
         return super()._shared_bytes() + self.prototype_bytes
 
     def _inherit(self, parent: int, slots: tuple[int, int]) -> None:
-        elder = self._evict(parent)
+        inherited = self._evict(parent)
         for slot in slots:
             leaf, own = self.owners.item(slot), self._keep_own_rows(slot).tolist()
-            originals = [elder.originals[i] for i in own] if elder.originals else []
+            originals = [inherited.originals[i] for i in own] if inherited.originals else []
             self.nodes["trust"][leaf] = self.nodes["trust"][parent]  # It has only now caught up.
             if self.inherit == "model":
-                self.tenants[leaf] = Tenant(copy.deepcopy(elder.model), elder.cold_rows, originals)
+                self.leaf_models[leaf] = LeafModel(
+                    copy.deepcopy(inherited.model), inherited.cold_rows, originals
+                )
                 self._measure(slot)
             else:
                 self._start_from_rows(slot, originals)
         self._fit()
 
     def _start(self, slot: int) -> None:
-        self._settle(self.owners.item(slot))
+        self._catch_up(self.owners.item(slot))
         self._start_from_rows(slot, [])
 
     def _start_from_rows(self, slot: int, originals: list[Row]) -> None:
         leaf, rows = self.owners.item(slot), self._recent(slot)
         born_at = self.n_kept.item(slot) - len(rows)
-        self.tenants[leaf] = Tenant(copy.deepcopy(self.prototype), WARM_ROWS, born_at=born_at)
+        self.leaf_models[leaf] = LeafModel(
+            copy.deepcopy(self.prototype), WARM_ROWS, born_at=born_at
+        )
         if len(rows):
             rows.originals = originals or None
-            self._teach(leaf, rows, np.empty((0, self.n_classes)))
+            self._learn_in_leaf(leaf, rows, np.empty((0, self.n_classes)))
         self._measure(slot)
 
     def _review(self, leaf: int) -> None:
-        tenant, slot = self.tenants.get(leaf), self.nodes["slot"].item(leaf)
-        if tenant is None or self.n_kept[slot] - tenant.born_at < REMEASURE * tenant.measured_rows:
+        if (leaf_model := self.leaf_models.get(leaf)) is None:
             return
-        self._settle(leaf)
+        slot = self.nodes["slot"].item(leaf)
+        if self.n_kept[slot] - leaf_model.born_at < REMEASURE * leaf_model.measured_rows:
+            return
+        self._catch_up(leaf)
         self._measure(slot)
         self.prototype_bytes = self.prototype_bytes or size_of(self.prototype)
-        outgrown = REMEASURE * tenant.n_bytes > self.budget - self._shared_bytes()
-        if outgrown and tenant.measured_rows > 2 * KEPT_ROWS:  # Freeing others would not help.
+        outgrown = REMEASURE * leaf_model.n_bytes > self.budget - self._shared_bytes()
+        if outgrown and leaf_model.measured_rows > 2 * KEPT_ROWS:  # Freeing others would not help.
             self._start_from_rows(slot, self._evict(leaf).originals)
         self._fit()
 
@@ -153,30 +194,30 @@ class PlugInLeaves(KeepingRows):
         super()._release(leaf)
 
     def _measure(self, slot: int) -> None:
-        tenant = self.tenants[self.owners.item(slot)]
-        self.tenant_bytes -= tenant.n_bytes
-        tenant.n_bytes = size_of(tenant.model)
-        tenant.measured_rows = self.n_kept.item(slot) - tenant.born_at
-        if tenant.originals:
-            tenant.n_bytes += KEPT_ROWS * size_of(tenant.originals[-1])
-        self.tenant_bytes += tenant.n_bytes
+        leaf_model = self.leaf_models[self.owners.item(slot)]
+        self.model_bytes -= leaf_model.n_bytes
+        leaf_model.n_bytes = size_of(leaf_model.model)
+        leaf_model.measured_rows = self.n_kept.item(slot) - leaf_model.born_at
+        if leaf_model.originals:
+            leaf_model.n_bytes += KEPT_ROWS * size_of(leaf_model.originals[-1])
+        self.model_bytes += leaf_model.n_bytes
 
-    def _evict(self, leaf: int) -> Tenant:
-        self._settle(leaf)
-        self.tenant_bytes -= self.tenants[leaf].n_bytes
-        return self.tenants.pop(leaf)
+    def _evict(self, leaf: int) -> LeafModel:
+        self._catch_up(leaf)
+        self.model_bytes -= self.leaf_models[leaf].n_bytes
+        return self.leaf_models.pop(leaf)
 
-    def _settle(self, leaf: int) -> None:
+    def _catch_up(self, leaf: int) -> None:
         """Bring one leaf's model up to the row that the kernel has come to."""
-        if self._lesson is None:
+        if self._learning is None:
             return
-        block, out = self._lesson
+        block, out = self._learning
         rows = np.flatnonzero(self._reached == leaf)
         self._reached[rows] = SETTLED
-        if len(rows) and leaf in self.tenants:
+        if len(rows) and leaf in self.leaf_models:
             wanted = rows if len(out) else rows[:0]
             answers = out[wanted]
-            self._teach(leaf, block.take(rows), answers)
+            self._learn_in_leaf(leaf, block.take(rows), answers)
             out[wanted] = answers
 
     def _visit_all(self, block: Block, out: Floats, action: Action) -> None:
@@ -184,45 +225,62 @@ class PlugInLeaves(KeepingRows):
         reached = self._reached
         del self._reached
         if len(reached) == 1:
-            if (leaf := reached.item()) in self.tenants:
+            if (leaf := reached.item()) in self.leaf_models:
                 action(leaf, block, out)
             return
         order = reached.argsort(kind="stable")
         leaves, starts = np.unique(reached[order], return_index=True)
         block, answers = block.take(order), out[order] if len(out) else out
         for leaf, (start, stop) in zip(leaves.tolist(), pairwise([*starts.tolist(), len(order)])):
-            if leaf in self.tenants:
+            if leaf in self.leaf_models:
                 action(leaf, block.slice(start, stop), answers[start:stop])
         if len(out):
             out[order] = answers
 
-    def _ask(self, leaf: int, block: Block, out: Floats) -> None:
+    def _predict_in_leaf(self, leaf: int, block: Block, out: Floats) -> None:
         """`out` comes holding the leaf's class shares."""
-        tenant = self.tenants[leaf]
-        if tenant.cold_rows:
+        leaf_model = self.leaf_models[leaf]
+        if leaf_model.cold_rows:
             return
         answers = np.empty_like(out) if self.adaptive and leaf else out
-        tenant.model.predict_block(block, answers)
+        leaf_model.model.predict_block(block, answers)
         if answers is not out:
             _mix_rows(self.nodes, leaf, answers, block.labels, block.weights, False, out)
 
-    def _teach(self, leaf: int, block: Block, out: Floats) -> None:
-        """Like `_ask`, but the model also learns the rows."""
-        tenant = self.tenants[leaf]
+    def _learn_in_leaf(self, leaf: int, block: Block, out: Floats) -> None:
+        """Like `_predict_in_leaf`, but the model also learns the rows."""
+        leaf_model = self.leaf_models[leaf]
         if block.originals:
-            tenant.originals += block.originals
-            del tenant.originals[:-KEPT_ROWS]
-        if tenant.cold_rows:
-            cold = min(tenant.cold_rows, len(block)) if len(out) else len(block)
-            tenant.cold_rows = max(0, tenant.cold_rows - cold)
-            tenant.model.learn_block(block.slice(0, cold), out[:0])
+            leaf_model.originals += block.originals
+            del leaf_model.originals[:-KEPT_ROWS]
+        if leaf_model.cold_rows:
+            cold = min(leaf_model.cold_rows, len(block)) if len(out) else len(block)
+            leaf_model.cold_rows = max(0, leaf_model.cold_rows - cold)
+            leaf_model.model.learn_block(block.slice(0, cold), out[:0])
             if cold == len(block):
                 return
             block, out = block.slice(cold, len(block)), out[cold:]
         answers = np.empty_like(out) if self.adaptive and leaf else out
-        tenant.model.learn_block(block, answers)
+        leaf_model.model.learn_block(block, answers)
         if answers is not out:
             _mix_rows(self.nodes, leaf, answers, block.labels, block.weights, True, out)
+
+
+@inlined
+def _visit(tree: Tree, routes: _Routes, leaf: int, rows: Rows, i: int, mode: int) -> int:
+    """Answer with the class shares, and note the row for the leaf's model."""
+    if len(rows.out):
+        fill_shares(tree.counts[leaf], rows.out[i])
+    routes.reached[i] = leaf
+    slot = tree.nodes[leaf]["slot"]
+    if mode != PREDICT and slot != NO_SLOT:
+        seen = routes.n_kept[slot]
+        keep_row(routes.kept[slot], seen, rows.values[i], rows.labels[i], rows.weights[i])
+        routes.n_kept[slot] += 1
+    return FINISHED
+
+
+_walk = make_walk(_visit, predicts_from_features=False)
 
 
 @lean_kernel
@@ -233,11 +291,12 @@ def _mix_rows(
     labels: Integers,
     weights: Floats,
     learn: bool,
-    shares: Floats,
+    out: Floats,
 ) -> None:
-    """Replace `shares` by their mixture with the model's answers."""
-    for i in range(len(shares)):
-        say = say_of(nodes[leaf])
+    """Replace the class shares in `out` by their mixture with the model's answers."""
+    for i in range(len(out)):
+        node, label = nodes[leaf], labels[i]
+        share = model_share(node)
         if learn:
-            update_trust(nodes[leaf], say, answers[i, labels[i]], shares[i, labels[i]], weights[i])
-        mix(answers[i], shares[i], say, shares[i])
+            update_trust(node, share, answers[i, label], out[i, label], weights[i])
+        mix(answers[i], out[i], share, out[i])

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from streamsel.compiling import lean_kernel
+from streamsel.compiling import Records, lean_kernel
 from streamsel.rows import Block, Floats, Integers, Schema
+from streamsel.saving import BadState, array, saved
 from streamsel.tree.nodes import find_leaf
-from streamsel.tree.scales import Records
 from streamsel.tree.store import Layout, Store
 
 # More rows give a new leaf a better start, and make each leaf larger and each split slower.
 KEPT_ROWS = 256
 
 
+@saved(kept=array(np.float64, "slots", KEPT_ROWS, None), n_kept=array(np.int64, "slots"))
 class KeepingRows(Store):
     """A store whose slots hold the last rows that reached them.
 
@@ -33,6 +34,11 @@ class KeepingRows(Store):
             self.kept[:, :, -2:] = self.kept[:, :, known : known + 2].copy()
             self.kept[:, :, known:-2] = np.nan
 
+    def _check_state(self) -> None:
+        super()._check_state()
+        if self.kept.shape[2] != len(self.scales) + 2:
+            raise BadState("has kept rows that do not fit its columns")
+
     def _layout(self) -> Layout:
         kept = KEPT_ROWS, len(self.scales) + 2
         return super()._layout() | {"kept": (np.float64, kept), "n_kept": (np.int64, ())}
@@ -40,7 +46,7 @@ class KeepingRows(Store):
     def _recent(self, slot: int) -> Block:
         """A slot's rows, from the oldest."""
         rows = self._unrolled(slot)
-        values = rows[:, : len(self.found)].copy()
+        values = rows[:, : self.n_columns].copy()
         return Block(values, rows[:, -2].astype(np.int64), rows[:, -1].copy())
 
     def _keep_own_rows(self, slot: int) -> Integers:

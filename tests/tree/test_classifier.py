@@ -66,7 +66,7 @@ def allocated(model):
 
 
 def diaries(tree):
-    return [tenant.model.model.rows for tenant in tree._store.tenants.values()]
+    return [one.model.model.rows for one in tree._store.leaf_models.values()]
 
 
 @pytest.mark.parametrize("criterion", ["info_gain", "gini"])
@@ -295,7 +295,7 @@ def test_ids_take_little_room_and_a_common_late_category_is_used():
     X = pd.DataFrame({"id": np.where(late, "common", [f"id-{i}" for i in range(len(y))])})
     tree = HoeffdingTreeClassifier()
     assert accuracy(tree.predict_then_learn_many(X, y), y, 1000) > 0.98
-    assert tree._store.cells.count < 40
+    assert tree._store.features.count < 40
 
 
 @pytest.mark.parametrize("leaves", ["linear", "nb"])
