@@ -12,7 +12,7 @@ lazy import pandas as pd
 from streamsel.asking import picking
 from streamsel.asking.budget import Budget, doubts
 from streamsel.learners import Forest, KernelRidge, Network
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.protocol import RowCalls
 from streamsel.learners.windowed import Windowed

@@ -6,9 +6,9 @@ from typing import Any
 
 lazy from sklearn.base import clone
 
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from streamsel.learners.protocol import BlockModel
-lazy from streamsel.learners.from_sklearn import FromSklearn
+lazy from streamsel.learners.adapters.from_sklearn import FromSklearn
 
 SEEDS = ("seed", "random_state")
 SIGNS = ("clone", "get_params", "get_n_splits")

@@ -10,10 +10,10 @@ from streamsel.curves.data import Dataset
 from streamsel.curves.metrics import UNDEFINED
 from streamsel.curves.models import Template
 from streamsel.curves.scores import Scorer
-from streamsel.learners.from_river import FromRiver
+from streamsel.learners.adapters.from_river import FromRiver
+from streamsel.learners.adapters.sklearn_inputs import OneHot
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import Refitted
-from streamsel.learners.sklearn_inputs import OneHot
 from streamsel.protocols import Draw
 from streamsel.rows import Block, Floats, Schema
 

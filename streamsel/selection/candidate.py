@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from streamsel.learners.protocol import BlockModel
 from streamsel.rows import Block, Floats, Schema
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.bayes import NaiveBayes
 from streamsel.learners.protocol import RowCalls

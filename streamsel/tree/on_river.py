@@ -8,7 +8,7 @@ import numpy as np
 from river import tree
 from river.tree.nodes.htc_nodes import LeafMajorityClass
 
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema

@@ -19,7 +19,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from streamsel.learners import Learner
-from streamsel.learners.adapt import adapt
+from streamsel.learners.adapters import adapt
 from tests.streams import accuracy, blobs, messy, one_by_one, records
 
 pytestmark = pytest.mark.filterwarnings("error")

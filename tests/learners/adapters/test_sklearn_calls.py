@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from streamsel.learners.sklearn_calls import fit_weighted, probabilities
+from streamsel.learners.adapters.sklearn_calls import fit_weighted, probabilities
 
 X, y = load_iris(return_X_y=True)
 NO_THIRD_CLASS = np.where(y == 2, 1e-6, 1.0)

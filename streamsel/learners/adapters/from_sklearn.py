@@ -11,9 +11,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from streamsel.learners.protocol import BlockModel
-from streamsel.learners.refitted import WINDOW, Refitted
-from streamsel.learners.sklearn_calls import (
+from streamsel.learners.adapters.sklearn_calls import (
     fit_weighted,
     has_pipeline,
     partial_fit_weighted,
@@ -21,7 +19,9 @@ from streamsel.learners.sklearn_calls import (
     settle,
     targets,
 )
-from streamsel.learners.sklearn_inputs import Columns, OneHot
+from streamsel.learners.adapters.sklearn_inputs import Columns, OneHot
+from streamsel.learners.protocol import BlockModel
+from streamsel.learners.refitted import WINDOW, Refitted
 from streamsel.rows import Block, Floats, Schema
 
 # Below these, a fit that fails is taken to need more rows: k neighbours, or a few rows of each

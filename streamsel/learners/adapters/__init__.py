@@ -3,10 +3,10 @@
 import copy
 from typing import Any
 
+from streamsel.learners.adapters.from_river import FromRiver
 from streamsel.learners.base import Learner
-from streamsel.learners.from_river import FromRiver
 from streamsel.learners.protocol import BlockModel
-lazy from streamsel.learners.from_sklearn import from_sklearn
+lazy from streamsel.learners.adapters.from_sklearn import from_sklearn
 
 
 def adapt(model: Any) -> BlockModel:
