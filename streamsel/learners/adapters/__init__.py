@@ -6,7 +6,7 @@ from typing import Any
 from streamsel.learners.adapters.from_river import FromRiver
 from streamsel.learners.base import Learner
 from streamsel.learners.protocol import BlockModel
-lazy from streamsel.learners.adapters.from_sklearn import from_sklearn
+lazy from streamsel.learners.adapters.from_sklearn import adapt_estimator
 
 
 def adapt(model: Any) -> BlockModel:
@@ -20,5 +20,5 @@ def adapt(model: Any) -> BlockModel:
     if hasattr(model, "learn_one") and hasattr(model, "predict_one"):
         return FromRiver(copy.deepcopy(model))
     if hasattr(model, "fit") and hasattr(model, "predict"):
-        return from_sklearn(model)
+        return adapt_estimator(model)
     raise TypeError(f"{model!r} is not a streamsel, river or scikit-learn classifier")

@@ -34,7 +34,7 @@ STEP = 32
 REVIEW, WORTH_A_RESTART = 1024, 0.01
 
 
-def from_sklearn(estimator: Any) -> BlockModel:
+def adapt_estimator(estimator: Any) -> BlockModel:
     """Return a private copy of the estimator in the wrapper that suits it."""
     if hasattr(estimator, "__sklearn_tags__"):
         kind = get_tags(estimator).estimator_type
