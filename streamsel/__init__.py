@@ -2,8 +2,8 @@
 
 # Names load on first use, so that the command line and small programs start fast.
 lazy from streamsel import learners, policies, protocols
+lazy from streamsel.curves.curves import Curves
 lazy from streamsel.curves.study import learning_curves
-lazy from streamsel.curves.table import Curves
 lazy from streamsel.saving import load
 lazy from streamsel.selector import Selector
 

@@ -1,7 +1,7 @@
 """`streamsel curves`: an offline study of labelled files."""
 
 import json
-import sys
+import textwrap
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ import pandas as pd
 
 from streamsel.cli.models import by_names
 from streamsel.cli.tables import Batch, Reader
-from streamsel.curves.answers import answer, count_failures, overview, readable
+from streamsel.curves.answers import Costs
+from streamsel.curves.findings import Findings
 from streamsel.curves.study import learning_curves
-from streamsel.curves.table import Curves
 from streamsel.protocols import PercentSteps, PowersOfTwo, Protocol, TimeOrdered
 from streamsel.selector import Selector
 
@@ -23,6 +23,7 @@ from streamsel.selector import Selector
 TESTED_ROWS = 20_000
 # Test rows per fold, beyond which a score hardly moves.
 TEST_SIZE = 5000
+LINE_WIDTH = 100
 
 
 def main(options: Namespace) -> None:
@@ -42,20 +43,20 @@ def main(options: Namespace) -> None:
         seed=options.seed,
         nominal={name: [n for n in t.nominal if n in t.X] for name, t in tables.items()},
         cache=options.cache,
-        progress=sys.stderr.isatty(),
     )
     sizes = "; ".join(f"{name}, {len(table.y):,} rows" for name, table in tables.items())
     method = f"Data: {sizes}. Target: {options.target}. Protocol: {protocol}, seed {options.seed}."
     if options.output:
         curves.to_csv(options.output)
     if options.report:
-        curves.report(options.report, method)
-    findings = _findings(curves, options)
+        curves.report(options.report, method, options.goal, options.costs)
+    findings = Findings(curves, options.goal, options.costs and Costs(*options.costs))
     if options.json:
-        records = {key: json.loads(t.to_json(orient="records")) for key, t in findings.items()}
-        print(json.dumps({"answer": overview(curves), "method": method} | records))
+        records = {k: json.loads(t.to_json(orient="records")) for k, t in findings.tables.items()}
+        words = {"winner": findings.winner, "answer": findings.answer, "method": method}
+        print(json.dumps(words | records))
     else:
-        print(*_text(curves, findings), method, sep="\n\n")
+        print(*_text(findings), method, sep="\n\n")
 
 
 def _check(options: Namespace) -> None:
@@ -105,30 +106,15 @@ def _protocol(options: Namespace, rows: int) -> Protocol:
     raise ValueError(f"{unused} does not go with --protocol {options.protocol}")
 
 
-def _findings(curves: Curves, options: Namespace) -> dict[str, pd.DataFrame]:
-    findings = {
-        "summary": curves.summary().sort_values("rank").reset_index(),
-        "crossings": curves.crossings().query("clear").drop(columns="clear"),
-        "failures": count_failures(curves),
-    }
-    if options.goal is not None:
-        findings["labels_needed"] = curves.labels_needed(options.goal)
-    if options.costs:
-        label, error, predictions = options.costs
-        findings["best_size"] = pd.concat(
-            curves.select(datasets=name).best_size(label, error, predictions, owned=grid.rows)
-            for name, grid in curves.grids().items()
-        )
-    return findings
-
-
-def _text(curves: Curves, findings: dict[str, pd.DataFrame]) -> Iterator[str]:
-    grids = curves.grids()
-    yield "\n".join(overview(curves))
-    if len(grids) > 1:
-        yield from ("\n  ".join([f"{name}:", *answer(grid)]) for name, grid in grids.items())
-    for title, table in findings.items():
-        if len(table):
-            table = table.drop(columns="dataset", errors="ignore") if len(grids) == 1 else table
-            heading = title.replace("_", " ").capitalize()
-            yield f"{heading}\n{readable(table).to_string(index=False)}"
+def _text(findings: Findings) -> Iterator[str]:
+    yield "\n".join(findings.answer)
+    if len(findings.grids) > 1:
+        for name, one in findings.by_dataset.items():
+            yield "\n  ".join([f"{name}:", *one.answer])
+    yield findings.curves.describe_metric().meaning
+    for title, cells, meanings in filter(None, map(findings.section, findings.tables)):
+        notes = [
+            textwrap.fill(f"  {heading}: {meaning}", LINE_WIDTH, subsequent_indent="    ")
+            for heading, meaning in meanings.items()
+        ]
+        yield "\n".join([title, cells.to_string(index=False), *notes])

@@ -9,7 +9,7 @@ from typing import NoReturn
 FORMATS = ["csv", "tsv", "jsonl", "ndjson", "json", "parquet", "pq", "arff"]
 MISSING = ["?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#DIV/0!", "#VALUE!"]
 METRICS = ["roc_auc", "accuracy", "balanced_accuracy", "f1_macro", "log_loss"]
-STUDIED = "vfi,naive_bayes,kernel_ridge,forest,network,tree"
+STUDIED = "vfi,naive_bayes,kernel_ridge,forest,network,tree,selector"
 DEMOS = {
     "bananas": "Bananas",
     "phishing": "Phishing",

@@ -1,5 +1,5 @@
 """Learning curves: their table, offline studies, forecasts, plots and the report."""
 
-lazy from streamsel.curves.table import Curves
+lazy from streamsel.curves.curves import Curves
 
 __all__ = ["Curves"]

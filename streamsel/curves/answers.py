@@ -1,15 +1,14 @@
-"""What a study found, in plain words and readable tables."""
+"""The sentences in which a study gives its answer."""
 
 import itertools
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from streamsel.curves.crossings import find_schedule
 from streamsel.curves.forecast import Outlook
 from streamsel.curves.grid import Grid
-lazy from streamsel.curves.table import Curves
 
 # The forecast is for this many times the labels in hand.
 MORE = 4
@@ -20,93 +19,80 @@ NOTABLE_SHARE, NOTABLE_CHANGE = 0.05, 0.002
 LARGE_SHARE = 0.25
 
 
-def overview(curves: Curves) -> list[str]:
-    """The answer for a whole study, with a word on any failures."""
-    grids, summary = curves.grids(), curves.summary().dropna(subset="alc")
-    if summary.empty:
-        sentences = ["No model has a score."]
-    elif len(grids) == 1:
-        sentences = answer(*grids.values())
-    else:
-        metric, first = next(iter(grids.values())).metric, summary["rank"].idxmin()
-        sentences = [
-            f"Over {len(grids)} data sets, {first} learns best, with a mean rank of "
-            f"{summary['rank'].min():.1f} among {len(summary)} models."
-        ]
-        for column, phrase in ("alc_64", "Up to 64 examples"), ("final", "At the largest sizes"):
-            if summary[column].notna().any():
-                sentences.append(f"{phrase}, {(metric.sign * summary[column]).idxmax()} is best.")
-    if count := len(curves.failures):
-        sentences.append(f"{count:,} points have no score; the reasons follow.")
-    return sentences
+class Costs(NamedTuple):
+    """The price of a new label and of an error, and the number of predictions to be made."""
+
+    label: float
+    error: float
+    predictions: float
 
 
-def count_failures(curves: Curves) -> pd.DataFrame:
-    """One row per model and data set, with its first reason."""
-    groups = curves.failures.groupby(["dataset", "model"], sort=False, as_index=False)
-    return groups.agg(points=("n", "size"), reason=("reason", "first"))
-
-
-def readable(frame: pd.DataFrame) -> pd.DataFrame:
-    """The same table as text."""
-    sizes = ["n", "final_n", *(["low", "high"] if "score" not in frame else [])]
-    digits = dict.fromkeys([*sizes, "cost"], 0) | {"rank": 1, "variance": 1}
-
-    def spell(value: Any, column: Any) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if not isinstance(value, float):
-            return f"{value:,}" if isinstance(value, int) else str(value)
-        return f"{value:,.{digits.get(column, 3)}f}" if np.isfinite(value) else "-"
-
-    return pd.DataFrame({c: [spell(value, c) for value in frame[c].tolist()] for c in frame})
-
-
-def answer(grid: Grid) -> list[str]:
-    """Which model ends best, which to use at which size, and what more labels would bring."""
-    scored = np.flatnonzero(~np.isnan(grid.means).all(axis=0))
-    if not len(scored):
-        return ["No model has a score."]
-    last = int(scored[-1])
-    best = int(np.nanargmax(grid.metric.sign * grid.means[:, last]))
-    sentences = [_best(grid, best, last)]
-    if len(grid.models) > 1:
-        # In a study of a table, a Selector is a rival like any other.
-        sentences.append(_use_by_size(find_schedule(grid, None if grid.rows else "selector")))
-    if np.count_nonzero(~np.isnan(grid.means[best])) > 2 and not np.isnan(grid.metric.perfect):
-        sentences.append(_more_labels(grid, best, int(grid.sizes[last])))
-    return sentences
-
-
-def labels_in_hand(grid: Grid, largest: int) -> int:
+def labels_in_hand(grid: Grid) -> int:
     """All rows of the table, unless the study stopped far short of them."""
+    largest = int(grid.sizes[grid.last])
     return grid.rows if largest < grid.rows <= MORE * largest else largest
 
 
-def _use_by_size(schedule: dict[int, Any]) -> str:
-    if len(schedule) == 1:
-        return f"Use {schedule[0]} at every size: no other model clearly beats it anywhere."
-    steps = [f"{schedule[a]} up to about {_round(b):,}" for a, b in itertools.pairwise(schedule)]
-    steps[0] += " examples"
-    return f"Use {', '.join(steps)}, and {schedule[max(schedule)]} after that."
+def can_forecast(grid: Grid, model: int) -> bool:
+    """It takes scores at three sizes, and a metric with a perfect score."""
+    n_scores = np.count_nonzero(~np.isnan(grid.means[model]))
+    return bool(n_scores > 2 and not np.isnan(grid.metric.perfect))
 
 
-def _best(grid: Grid, best: int, last: int) -> str:
-    score = f"{grid.metric.title} {grid.means[best, last]:.3f}"
+def best(grid: Grid, winner: int) -> str:
+    """The winner's score, and who is too close to tell apart."""
+    last = grid.last
+    score = f"{grid.metric.title} {grid.means[winner, last]:.3f}"
     at = f"{grid.sizes[last]:,} examples"
     if len(grid.models) == 1:
-        return f"{grid.models[best]} reaches {score} at {at}."
-    leads = {model: grid.lead(best, k, 0.95) for k, model in enumerate(grid.models) if k != best}
+        return f"{grid.models[winner]} reaches {score} at {at}."
+    leads = {
+        model: grid.lead(winner, k, 0.95) for k, model in enumerate(grid.models) if k != winner
+    }
     close = [str(model) for model, (lead, margin) in leads.items() if lead[last] <= margin[last]]
-    sentence = f"{grid.models[best]} is best at {at}, with {score}"
+    sentence = f"{grid.models[winner]} is best at {at}, with {score}"
     if not close:
         return sentence + "."
     others = f"{', '.join(close[:-1])} and {close[-1]} are" if close[1:] else f"{close[0]} is"
     return f"{sentence}; {others} within the noise of it."
 
 
-def _more_labels(grid: Grid, best: int, largest: int) -> str:
-    owned, outlook = labels_in_hand(grid, largest), Outlook(grid, best, 0.9)
+def best_overall(standings: pd.DataFrame, n_datasets: int) -> str:
+    """The winner of several data sets."""
+    return (
+        f"Over {n_datasets} data sets, {standings.index[0]} is best at the largest sizes, with a "
+        f"mean place of {standings['place'].iloc[0]:.1f} among {len(standings)} models."
+    )
+
+
+def fastest(standings: pd.DataFrame) -> Iterator[str]:
+    """The model with the best ALC, if there is a choice."""
+    if standings["rank"].count() > 1:
+        model = standings["rank"].idxmin()
+        subject = "It also" if model == standings.index[0] else model
+        yield f"{subject} learns fastest: it ranks first by the area under its curve (ALC)."
+
+
+def use_by_size(schedule: dict[int, Any], winner: Any, grid: Grid) -> str:
+    """Which single learner to use at which size."""
+    opening = "Without the selector, use" if "selector" in grid.models else "Use"
+    last = schedule[max(schedule)]
+    if len(schedule) == 1:
+        sentence = f"{opening} {last} at every size: no other learner clearly beats it anywhere."
+    else:
+        steps = [
+            f"{schedule[a]} up to about {_round(b):,}" for a, b in itertools.pairwise(schedule)
+        ]
+        steps[0] += " examples"
+        sentence = f"{opening} {', '.join(steps)}, and {last} after that."
+    if winner in (last, "selector"):
+        return sentence
+    return f"{sentence} The lead of {winner} at the end is too small to be worth a hand-off."
+
+
+def more_labels(grid: Grid, model: int) -> str:
+    """What `MORE` times the labels would bring."""
+    owned, outlook = labels_in_hand(grid), Outlook(grid, model, 0.9)
     sizes = np.array([owned, MORE * owned])
     before, after = outlook.errors(sizes, luck=False).T
     expected, most, least = before - after
@@ -120,7 +106,41 @@ def _more_labels(grid: Grid, best: int, largest: int) -> str:
     (now, _, _), (later, low, high) = outlook.scores(sizes).T
     return (
         f"{verdict}: going from {owned:,} to {MORE * owned:,} is expected to take "
-        f"{grid.models[best]} from {now:.3f} to {later:.3f} (90% interval {low:.3f} to {high:.3f})."
+        f"{grid.models[model]} from {now:.3f} to {later:.3f} "
+        f"(90% interval {low:.3f} to {high:.3f})."
+    )
+
+
+def goal(needed: pd.DataFrame, score: float, grid: Grid) -> str:
+    """Who reaches a score first. `needed` is the table of `labels_needed`."""
+    subject = f"The goal, {grid.metric.title} {score:g},"
+    first = needed.loc[needed["n"].idxmin()]
+    if first["verdict"] == "out of reach":
+        return f"{subject} is out of reach: no model is expected to get there with more labels."
+    n, low = _round(int(first["n"])), _round(int(first["low"]))
+    if first["verdict"] == "reached":
+        return f"{subject} is reached: first by {first['model']}, at about {n:,} examples."
+    high = f"{_round(int(first['high'])):,}" if np.isfinite(first["high"]) else "never"
+    return (
+        f"{subject} is within reach: {first['model']} is expected to get there first, at about "
+        f"{n:,} examples (90% interval {low:,} to {high})."
+    )
+
+
+def cheapest(sizes: pd.DataFrame, costs: Costs, grid: Grid) -> str:
+    """How many labels to buy, and for which model. `sizes` is the table of `best_size`."""
+    prices = (
+        f"At {costs.label:,.12g} a label and {costs.error:,.12g} an error in "
+        f"{costs.predictions:,.12g} predictions,"
+    )
+    if sizes["cost"].isna().all():
+        return f"{prices} the curves are too short to say what is cheapest."
+    best = sizes.loc[sizes["cost"].idxmin()]
+    bought = int(best["n"]) - grid.rows
+    labels = f"about {_round(bought):,}" if bought else "no"
+    return (
+        f"{prices} it is cheapest to buy {labels}{' more' if grid.rows else ''} labels and use "
+        f"{best['model']}, at an expected cost of {best['cost']:,.0f}."
     )
 
 

@@ -6,12 +6,12 @@ import json
 import os
 import pickle
 import sys
-import tempfile
 import types
 from pathlib import Path
 from typing import Any
 
 import streamsel
+from streamsel.saving.atomic import atomic_write
 
 
 class Cache:
@@ -29,9 +29,8 @@ class Cache:
             return None
 
     def store(self, key: str, content: Any) -> None:
-        with tempfile.NamedTemporaryFile("w", dir=self.folder, delete=False) as draft:
-            json.dump(content, draft)
-        os.replace(draft.name, self.folder / f"{key}.json")
+        with atomic_write(self.folder / f"{key}.json", "w") as file:
+            json.dump(content, file)
 
 
 def fingerprint(*things: Any) -> str:

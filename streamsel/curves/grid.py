@@ -85,6 +85,11 @@ class Grid:
         return mean(self.values, axis=1)
 
     @cached_property
+    def last(self) -> int:
+        """The position of the largest size at which any model has a score."""
+        return int(np.flatnonzero(~np.isnan(self.means).all(axis=0)).max(initial=0))
+
+    @cached_property
     def fold_means(self) -> Floats:
         """Shape (models, folds, sizes)."""
         parts = [mean(self.values[:, self.folds == fold], 1) for fold in np.unique(self.folds)]

@@ -21,18 +21,45 @@ class Metric:
         The score that cannot be beaten, or NaN if it is not known.
     chance
         The score of guessing, or NaN if that depends on the data.
+    meaning
+        A sentence for a reader who does not know it.
     """
 
     title: str
     sign: int
     perfect: float = math.nan
     chance: float = math.nan
+    meaning: str = ""
 
 
 METRICS = {
-    "roc_auc": Metric("AUC", 1, perfect=1.0, chance=0.5),
-    "accuracy": Metric("accuracy", 1, perfect=1.0),
-    "balanced_accuracy": Metric("balanced accuracy", 1, perfect=1.0),
-    "f1_macro": Metric("macro F1", 1, perfect=1.0),
-    "log_loss": Metric("log loss", -1, perfect=0.0),
+    "roc_auc": Metric(
+        "AUC",
+        sign=1,
+        perfect=1.0,
+        chance=0.5,
+        meaning="AUC is the chance that a row of a class is ranked above a row of another: "
+        "0.5 is guessing, and 1 is perfect.",
+    ),
+    "accuracy": Metric(
+        "accuracy", sign=1, perfect=1.0, meaning="Accuracy is the share of right answers."
+    ),
+    "balanced_accuracy": Metric(
+        "balanced accuracy",
+        sign=1,
+        perfect=1.0,
+        meaning="Balanced accuracy is each class's share of right answers, averaged.",
+    ),
+    "f1_macro": Metric(
+        "macro F1",
+        sign=1,
+        perfect=1.0,
+        meaning="Macro F1 is each class's harmonic mean of precision and recall, averaged.",
+    ),
+    "log_loss": Metric(
+        "log loss",
+        sign=-1,
+        perfect=0.0,
+        meaning="Log loss grows as the true class gets less probability: 0 is perfect.",
+    ),
 }

@@ -14,10 +14,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from streamsel.curves.cache import Cache, fingerprint
+from streamsel.curves.curves import Curves
 from streamsel.curves.data import Dataset, Encoded, read_datasets
 from streamsel.curves.metrics import METRICS, UNDEFINED
 from streamsel.curves.models import Template
-from streamsel.curves.table import Curves
 from streamsel.curves.trial import run_trial
 from streamsel.protocols import PowersOfTwo, Protocol
 from streamsel.selection.candidate import name_models
@@ -25,6 +25,8 @@ from streamsel.selection.candidate import name_models
 # Tasks per model and table: more share out evenly and lose less when interrupted, and each costs
 # a copy of the table to a worker.
 TASKS = 20
+# A study that is done by then shows no progress bar.
+QUIET_SECONDS = 1
 
 
 def learning_curves(
@@ -66,7 +68,7 @@ def learning_curves(
     cache
         A folder for finished work, from which the same study resumes.
     progress
-        Show a progress bar once the study has taken a second.
+        On a terminal, show a progress bar once the study has taken a second.
 
     Examples
     --------
@@ -185,9 +187,9 @@ def _execute(
         initial=sum(len(tasks[k].draws) for k in outcomes),
         desc="learning curves",
         unit="draw",
-        delay=1,
+        delay=QUIET_SECONDS,
         leave=False,
-        disable=not progress,
+        disable=None if progress else True,  # None hides it unless it has a terminal.
     )
     jobs = [joblib.delayed(_run)(k, task) for k, task in enumerate(tasks) if k not in outcomes]
     # Tasks in threads would leave each other's warning filters behind.

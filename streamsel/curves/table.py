@@ -1,60 +1,23 @@
 """The table of scores that both offline studies and a live Selector produce."""
 
-import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
 
 from streamsel.curves import files, summary
 from streamsel.curves.crossings import Crossing, find_crossings, find_schedule
 from streamsel.curves.forecast import REACH, Outlook
 from streamsel.curves.grid import Grid
 from streamsel.curves.metrics import METRICS, Metric
-lazy from streamsel.curves import plots
-lazy from streamsel.curves.report import render
 
 KEYS = ["dataset", "model", "run", "n", "metric"]
 OPTIONAL = ["stderr", "failure", "fold", "rows"]
 
 
-class Curves:
-    """Scores of several models at several training sizes.
-
-    Parameters
-    ----------
-    frame
-        One row per score, with the columns dataset, model, run, n, metric and value. It may also
-        have `stderr` (for curves of one run), `failure` (why a value is NaN), `fold` (runs of
-        one fold share their test rows) and `rows` (the size of the data set).
-    handoffs
-        Records with `n`, `source`, `target` and `reason`, which `plot` marks.
-    metric
-        The metric that the methods read. By default, the first in the frame.
-    bigger_is_better
-        The direction of a metric whose name streamsel does not know.
-
-    Examples
-    --------
-    >>> scores = {"early": [0.7, 0.8, 0.8], "late": [0.5, 0.7, 0.9]}
-    >>> rows = [
-    ...     ("toy", model, 0, n, "roc_auc", value)
-    ...     for model in scores
-    ...     for n, value in zip([4, 16, 64], scores[model])
-    ... ]
-    >>> curves = Curves(pd.DataFrame(rows, columns=[*KEYS, "value"]))
-    >>> curves.summary()[["alc", "final"]]  # doctest: +NORMALIZE_WHITESPACE
-            alc  final
-    model
-    early  0.55    0.8
-    late   0.40    0.9
-    >>> curves.schedule()
-    {0: 'early', 32: 'late'}
-    """
+class CurveTable:
+    """The scores and their measures. `Curves` adds plots and the report, and has the parameters."""
 
     def __init__(
         self,
@@ -100,7 +63,7 @@ class Curves:
         files.write_csv(frame, self.handoffs, path)
 
     @classmethod
-    def read_csv(cls, path: Any) -> Curves:
+    def read_csv(cls, path: Any) -> Self:
         """Read what `to_csv` wrote. Names come back as text."""
         frame, handoffs = files.read_csv(path)
         bigger_is_better = "bigger_is_better" not in frame or frame["bigger_is_better"].all()
@@ -108,7 +71,7 @@ class Curves:
 
     def select(
         self, models: Any = None, datasets: Any = None, metric: Any = None, largest: Any = None
-    ) -> Curves:
+    ) -> Self:
         """Some models and data sets (a name or a list), another main metric, or smaller sizes."""
         frame = self._frame if largest is None else self._frame[self._frame["n"] <= largest]
         for column, wanted in (("model", models), ("dataset", datasets), ("metric", metric)):
@@ -118,7 +81,7 @@ class Curves:
                 if known and (unknown := [name for name in names if name not in known]):
                     raise ValueError(f"there is no {column} {unknown[0]!r}; there are {known}")
                 frame = frame if column == "metric" else frame[frame[column].isin(names)]
-        return Curves(frame, self.handoffs, metric or self.metric, self.bigger_is_better)
+        return type(self)(frame, self.handoffs, metric or self.metric, self.bigger_is_better)
 
     def summary(self, metric: str | None = None, by_dataset: bool = False) -> pd.DataFrame:
         """One row per model, averaged over data sets unless `by_dataset`.
@@ -141,7 +104,7 @@ class Curves:
 
         `clear` says that each of the two leads beyond the noise on its side of the crossing.
         """
-        _check_level(level)
+        check_level(level)
         rows = [
             (dataset, *crossing)
             for dataset, grid in self.grids(metric).items()
@@ -187,7 +150,7 @@ class Curves:
         The `verdict` is "reached", "within reach" or "out of reach". A size is infinite if 1,024
         times the largest one would not do.
         """
-        about = self._about(metric)
+        about = self.describe_metric(metric)
         if not 0 <= target <= (1 if about.sign > 0 else np.inf):
             raise ValueError(f"{target} is not a possible {about.title}")
         rows = []
@@ -223,41 +186,18 @@ class Curves:
         ]
         return pd.DataFrame(rows, columns=["dataset", "model", "n", "low", "high", "cost"])
 
-    def plot(
-        self, metric: str | None = None, level: float = 0.95, ax: Axes | None = None
-    ) -> Figure:
-        """Mean curves with confidence bands on a log2 axis, one panel per data set."""
-        _check_level(level)
-        return plots.draw_curves(self.grids(metric), self._about(metric), self.handoffs, level, ax)
-
-    def plot_alc(self, metric: str | None = None, ax: Axes | None = None) -> Figure:
-        """A box plot of each model's ALC: over data sets, or over runs if there is one set."""
-        grids, table = list(self.grids(metric).values()), self.summary(metric, by_dataset=True)
-        order = self.summary(metric).sort_values("rank").index
-        if len(grids) == 1:
-            areas = {name: summary.areas(grids[0], grids[0].models.index(name)) for name in order}
-            return plots.draw_areas(areas, "run", ax)
-        areas = {name: table.xs(name, level="model")["alc"].to_numpy() for name in order}
-        return plots.draw_areas(areas, "data set", ax)
-
-    def plot_tradeoff(self, metric: str | None = None, ax: Axes | None = None) -> Figure:
-        """Each model's ALC up to 64 examples against its final score."""
-        return plots.draw_tradeoff(self.summary(metric), self._about(metric), ax)
-
-    def report(self, path: str | os.PathLike[str], method: str = "") -> None:
-        """Write one self-contained HTML page. `method` is a note on how the study was run."""
-        Path(path).write_text(render(self, method), encoding="utf-8")
-
     def grids(self, metric: str | None = None) -> dict[Any, Grid]:
         """Each data set's scores as arrays."""
         rows = self._frame[self._frame["metric"] == (metric or self.metric)]
         if rows.empty and metric not in (None, self.metric) and len(self._frame):
             raise ValueError(f"there is no metric {metric!r}; there are {self._names('metric')}")
         groups = rows.groupby("dataset", sort=False, observed=True)
-        return {name: Grid.from_frame(group, self._about(metric)) for name, group in groups}
+        return {
+            name: Grid.from_frame(group, self.describe_metric(metric)) for name, group in groups
+        }
 
     def _outlooks(self, metric: str | None, level: float) -> Iterator[tuple[Any, Any, Outlook]]:
-        _check_level(level)
+        check_level(level)
         for dataset, grid in self.grids(metric).items():
             for k, model in enumerate(grid.models):
                 yield dataset, model, Outlook(grid, k, level)
@@ -265,11 +205,13 @@ class Curves:
     def _names(self, column: str) -> list[Any]:
         return self._frame[column].unique().tolist()
 
-    def _about(self, metric: str | None) -> Metric:
+    def describe_metric(self, metric: str | None = None) -> Metric:
+        """How to read a metric; by default, the main one."""
         name = metric or self.metric
         return METRICS.get(name, Metric(name, 1 if self.bigger_is_better else -1))
 
 
-def _check_level(level: float) -> None:
+def check_level(level: float) -> None:
+    """Refuse what is not a level of confidence."""
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, not {level}")

@@ -1,6 +1,7 @@
 """Curves as CSV and as a report, and the `streamsel curves` command."""
 
 import csv
+import html
 import json
 import re
 
@@ -10,7 +11,7 @@ import pytest
 
 from streamsel import Curves, Selector, learners, learning_curves, policies, protocols
 from streamsel.cli import main
-from streamsel.curves.answers import overview
+from streamsel.curves.findings import Findings
 from tests.curves.test_table import crossing_at, online, table
 from tests.streams import blobs
 
@@ -49,14 +50,14 @@ def test_the_report_opens_with_the_answer_and_needs_nothing_else(tmp_path):
     assert "late is best at 1,024 examples, with AUC 0.88" in opening
     assert "Use early up to about 50 examples, and late after that." in opening
     assert "More labels should help" in opening
-    assert re.findall(r'(?:src|href)="(\w+)', text) == ["data"] * 3
+    assert re.findall(r'(?:src|srcset|href)="(\w+)', text) == ["data"] * 8
 
 
 @pytest.mark.parametrize(("noise", "verdict"), [(0, "would bring little"), (0.2, "too uncertain")])
 def test_a_flat_curve_is_told_from_a_noisy_one(noise, verdict):
     frame = table({"m": np.full(10, 0.7)}, noise, 4)
     frame["value"] += 0.7 - frame.groupby("n")["value"].transform("mean")
-    assert verdict in overview(Curves(frame))[-1]
+    assert verdict in Findings(Curves(frame)).answer[-1]
 
 
 def test_names_stay_text_in_the_report(tmp_path):
@@ -143,3 +144,55 @@ def test_each_protocol(command, protocol, named):
 def test_an_error_is_one_line(command, words, cause):
     status, out, err = command(words)
     assert status == 1 and not out and cause in err and err.count("\n") == 1
+
+
+def first_cell(text):
+    return re.search(r"<td>(.*?)</td>", text)[1]
+
+
+def test_the_sentence_and_the_table_have_one_winner_when_another_learns_faster(tmp_path):
+    curves = Curves(table(crossing_at(400), 0.001, 5))
+    assert curves.summary()["rank"].idxmin() == "early"
+    for text in (page(curves, tmp_path), curves._repr_html_()):
+        assert '"answer"><p>late is best' in text and first_cell(text) == "late"
+        assert "early learns fastest" in text and "worst drop</strong>: the most" in text
+
+
+def test_a_winner_within_the_noise_is_not_passed_over_in_silence():
+    frame = table(dict.fromkeys("ab", np.linspace(0.6, 0.9, 10)), 0.02, 10)
+    frame["value"] += 0.7 - frame.groupby(["model", "n"])["value"].transform("mean")
+    frame["value"] += np.where(frame["n"] == 1024, 0.001, -0.001) * (frame["model"] == "b")
+    best, _, use, _ = Findings(Curves(frame)).answer
+    assert best.startswith("b is best") and use.startswith("Use a") and "lead of b" in use
+
+
+@pytest.mark.parametrize(
+    ("goal", "words"),
+    [(0.75, "is reached"), (0.9, "is within reach: late"), (0.9999, "is out of reach")],
+)
+def test_the_answer_to_a_goal(goal, words):
+    assert words in Findings(Curves(table(crossing_at(50), 0.001, 5)), goal).answer[-1]
+
+
+def test_the_terminal_the_json_and_the_report_say_the_same(command, tmp_path):
+    words = "a.csv --draws 1 --goal 0.9 --costs 1 20 1000 --report r.html"
+    _, out, _ = command(words)
+    found, text = json.loads(command(f"{words} --json")[1]), (tmp_path / "r.html").read_text()
+    assert out.startswith("\n".join(found["answer"])) and out.startswith(found["winner"])
+    assert "The goal, AUC 0.9," in out and "20 an error in 1,000 predictions" in out
+    assert all(html.escape(sentence) in text for sentence in found["answer"])
+    assert first_cell(text) == found["winner"] == found["summary"][0]["model"]
+    assert all(title in text for title in ("Labels needed", "The cheapest size", "dashed ones"))
+
+
+def test_the_command_studies_the_selector_unasked(command, capsys):
+    main(["curves", "b.csv", "--target", "label", "--draws", "1", "--folds", "2", "--json"])
+    assert "selector" in [row["model"] for row in json.loads(capsys.readouterr().out)["summary"]]
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_progress_bar_needs_a_terminal(is_terminal, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    monkeypatch.setattr("streamsel.curves.study.QUIET_SECONDS", 0)
+    learning_curves(learners.VFI(), *blobs(40), protocols.PowersOfTwo(2, 1))
+    assert ("learning curves" in capsys.readouterr().err) == is_terminal

@@ -163,3 +163,22 @@ def test_bad_tables_and_names_are_explained():
         Curves(frame).summary("auc")
     with pytest.raises(ValueError, match="no model 'x'"):
         Curves(frame).select("x")
+
+
+@pytest.mark.parametrize("sizes", [[64, 64, 65, 70, 300], [1000, 1010, 1020, 1024]])
+def test_the_names_of_close_handoffs_are_apart_and_inside_the_axes(sizes):
+    handoffs = [SimpleNamespace(n=n, target="late") for n in sizes]
+    figure = Curves(table(crossing_at(50)), handoffs).plot()
+    figure.canvas.draw()
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts]
+    assert len(boxes) == len(sizes) and boxes[-1].x1 <= figure.axes[0].bbox.x1
+    assert all(left.x1 <= right.x0 for left, right in itertools.pairwise(boxes))
+
+
+@pytest.mark.parametrize(("backend", "stays_open"), [("inline", False), ("widget", True)])
+def test_a_figure_that_a_notebook_has_shown_is_not_shown_again(backend, stays_open, monkeypatch):
+    figure = Curves(table(crossing_at(50))).plot()
+    assert pyplot.fignum_exists(figure.number)
+    monkeypatch.setattr(pyplot, "get_backend", lambda: backend)
+    figure._repr_mimebundle_(include=None, exclude=None)
+    assert pyplot.fignum_exists(figure.number) == stays_open
