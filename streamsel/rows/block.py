@@ -123,7 +123,7 @@ def widen(array: NDArray[Any], shape: tuple[int, ...], fill: float = 0) -> NDArr
     An axis that must grow gains at least a tenth, or else a stream that brings a new
     feature or class in every row would copy everything at every row.
     """
-    room = tuple(map(grown, array.shape, shape, strict=False))
+    room = tuple(map(grown, array.shape, shape))
     if room == array.shape:
         return array
     wider = np.zeros(room, array.dtype)

@@ -72,7 +72,7 @@ class FromRiver(BlockModel):
                 self._has_probabilities = False
         if not self._has_probabilities:
             answer = {self.model.predict_one(x): 1.0}
-        scores = [*map(answer.get, self._labels, _ZEROS, strict=False)]
+        scores = [*map(answer.get, self._labels, _ZEROS)]
         total = math.fsum(scores)
         if abs(total - 1) < 1e-12:
             return scores
