@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from streamsel.cli.models import by_names
-from streamsel.cli.tables import Batch, Reader
+from streamsel.cli.reading import Batch, Reader
+from streamsel.cli.reading.source import COMPRESSIONS
 from streamsel.curves.answers import Costs
 from streamsel.curves.findings import Findings
 from streamsel.curves.study import learning_curves
@@ -36,7 +37,7 @@ def main(options: Namespace) -> None:
     protocol = _protocol(options, min(len(table.y) for table in tables.values()))
     curves = learning_curves(
         models,
-        {name: (table.X, table.y) for name, table in tables.items()},
+        {name: (table.features(), table.y) for name, table in tables.items()},
         protocol=protocol,
         metric=[options.metric, "accuracy"] if options.costs else options.metric,
         n_jobs=options.jobs,
@@ -79,12 +80,18 @@ def _name(paths: list[str]) -> dict[str, str]:
     """Each file by its name without extensions, or by its path where those would clash."""
     if len(set(paths)) < len(paths):
         raise ValueError("a file is named twice")
-    names = ["input" if path == "-" else Path(path.removesuffix(".gz")).stem for path in paths]
+    names = ["input" if path == "-" else _stem(Path(path)) for path in paths]
     return {name if names.count(name) == 1 else path: path for name, path in zip(names, paths)}
+
+
+def _stem(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path.stem
 
 
 def _read(path: str, options: Namespace) -> Batch:
     table = Reader(path, options).whole()
+    if table.weights is not None and (table.weights != 1).any():
+        warnings.warn(f"{path}: a study counts each row once, whatever its weight", stacklevel=1)
     unlabelled = pd.isna(table.y)
     if not unlabelled.any():
         return table

@@ -9,8 +9,8 @@ from river import datasets
 from streamsel.cli import summary
 from streamsel.cli.options import DEMOS
 from streamsel.cli.paths import check_outputs
+from streamsel.cli.reading import Batch
 from streamsel.cli.replay import Replay
-from streamsel.cli.tables import Batch
 from streamsel.selector import Selector
 
 

@@ -4,7 +4,8 @@ import argparse
 import codecs
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+lazy from importlib import metadata
 
 FORMATS = ["csv", "tsv", "jsonl", "ndjson", "json", "parquet", "pq", "arff"]
 MISSING = ["?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#DIV/0!", "#VALUE!"]
@@ -16,7 +17,7 @@ DEMOS = {
     "segments": "ImageSegments",
     "shuttle": "Shuttle",
 }
-_FILE = "CSV, TSV, JSON Lines or ARFF (also gzipped), Parquet, or - for standard input"
+_FILE = "CSV, TSV, JSON Lines or ARFF (also compressed), Parquet, or - for standard input"
 _TRUSTED = "open a saved model that holds a pickle, which can run any code"
 
 
@@ -25,9 +26,16 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"streamsel: error: {message} (see {self.prog} --help)\n")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        print(parser.prog, metadata.version("streamsel"))
+        parser.exit()
+
+
 def parser() -> argparse.ArgumentParser:
     """The parser of the whole command line."""
     top = _Parser(prog="streamsel", description="Classify a stream from its first label on.")
+    top.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
@@ -48,7 +56,7 @@ def _demo_options(command: argparse.ArgumentParser) -> None:
 def _run_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("file", metavar="FILE", nargs="?", default="-", help=_FILE)
-    add("--target", required=True, metavar="COLUMN", help="the column of labels")
+    _target_options(add)
     add("--shuffle", action="store_true", help="in random order; the file must fit in memory")
     add("--seed", type=at_least(0), metavar="N", help="for the shuffle and the candidates")
     add("--delay", type=at_least(0), default=0, metavar="N", help="labels come N rows late")
@@ -82,6 +90,11 @@ def _predict_options(command: argparse.ArgumentParser) -> None:
     add_reading_options(command)
 
 
+def _target_options(add: Callable[..., object]) -> None:
+    add("--target", required=True, metavar="COLUMN", help="the column of labels")
+    add("--task", choices=["classification"], help="for classes that look like a measurement")
+
+
 def _result_options(add: Callable[..., object]) -> None:
     add("--json", action="store_true", help="print the results as JSON")
     add("--plot", type=Path, metavar="IMAGE", help="draw the curves, as .png, .svg or .pdf")
@@ -90,7 +103,7 @@ def _result_options(add: Callable[..., object]) -> None:
 def _curves_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="labelled tables; - is standard input")
-    add("--target", required=True, metavar="COLUMN", help="the column of labels")
+    _target_options(add)
     add("--models", type=names, default=STUDIED, metavar="A,B", help="default: %(default)s")
     add("--metric", choices=METRICS, default="roc_auc", help="default: %(default)s")
     add = command.add_argument_group("results").add_argument
@@ -120,17 +133,20 @@ def _curves_options(command: argparse.ArgumentParser) -> None:
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
     add("--jobs", type=int, metavar="N", help="workers; -1 is one per core")
     add("--cache", metavar="FOLDER", help="keep finished work here, and resume from it")
+    command.set_defaults(classes=[])
     add_reading_options(command)
 
 
 def add_reading_options(command: argparse.ArgumentParser) -> None:
-    """The options that `cli.tables` reads, other than `--target`."""
+    """The options that `cli.reading` reads, other than `--target`."""
     add = command.add_argument_group("reading the file").add_argument
     add("--format", choices=FORMATS, help="default: by the file's extension, or else csv")
     add("--encoding", type=encoding, default="utf-8-sig", help="such as cp1252 or utf-16")
+    add("--header", action=argparse.BooleanOptionalAction, help="with none, columns are 1, 2, ...")
     add("--drop", type=names, default=[], metavar="A,B", help="columns to leave out")
     add("--nominal", type=names, default=[], metavar="A,B", help="columns that hold categories")
-    add("--missing", type=names, default=MISSING, metavar="A,B", help="default: ?, NA and the like")
+    add("--text", type=names, default=[], metavar="A,B", help="columns that hold free text")
+    add("--missing", type=names, metavar="A,B", help="default: ?, NA and the like")
     add("--decimal", choices=["point", "comma"], help="settles numbers such as 1,250")
     add("--dates", choices=["day-first", "month-first"], help="settles dates such as 01/02/2024")
     add("--label-case", choices=["merge", "keep"], help="settles labels such as Yes and yes")

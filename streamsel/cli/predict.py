@@ -9,23 +9,24 @@ import numpy as np
 
 from streamsel.cli import predictions
 from streamsel.cli.paths import check_outputs
+from streamsel.cli.progress import with_progress
+from streamsel.cli.reading import Conventions, Reader
 from streamsel.cli.scores import Scores
-from streamsel.cli.tables import Reader, with_progress
-from streamsel.saving import load
+from streamsel.saving.files import unpack
 
 
 def main(options: Namespace) -> None:
     check_outputs({"--output": options.output}, [options.file, options.model])
-    model = load(options.model, options.trusted)
+    model, notes = unpack(options.model.read_bytes(), options.trusted, str(options.model))
     if not model.labels:
         raise ValueError(f"the model in {options.model} has not seen a label yet")
-    reader = Reader(options.file, options, model._encoder, only_known=not model.reads_originals)
+    reader = Reader(options.file, options, model, Conventions.from_notes(notes), to_predict=True)
     batches, scores = with_progress(reader, lambda _: reader.source.done()), Scores()
     first = next(batches)  # A file that is refused leaves an earlier output as it was.
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(options.output.open("wb")) if options.output else None
         for batch in itertools.chain([first], batches):
-            probabilities = model.predict_proba_many(batch.X).to_numpy(np.float64)
+            probabilities = np.asarray(model.predict_proba_many(batch.features()), np.float64)
             columns = predictions.to_columns(batch, probabilities, model.labels)
             if not options.target:
                 del columns["label"]

@@ -2,17 +2,17 @@
 
 import csv
 import itertools
-import os
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow.csv
 
-from streamsel.cli.scores import likeliest
-from streamsel.cli.spellings import readings
-from streamsel.cli.tables import Batch
+from streamsel.cli.reading import Batch
+from streamsel.cli.reading.numbers import readings
 from streamsel.rows import Floats
+from streamsel.saving.atomic import atomic_write
+from streamsel.scoring import predicted_classes
 
 
 def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[str, Any]:
@@ -20,7 +20,7 @@ def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[
     columns = {
         "row": batch.X.index.to_numpy(),
         "label": _texts([None, *batch.y.categories]).take(batch.y.codes.astype(int) + 1),
-        "prediction": _texts([None, *classes]).take(likeliest(probabilities) + 1),
+        "prediction": _texts([None, *classes]).take(predicted_classes(probabilities) + 1),
     }
     return columns | {f"p_{label}": probabilities[:, k] for k, label in enumerate(classes)}
 
@@ -56,16 +56,14 @@ class GrowingFile:
 
     def _rewrite(self, new: list[str]) -> None:
         """Drop the rows after the last save, and add columns for classes that had no chance."""
-        draft = self._path.with_name(f".{self._path.name}.tmp")
         with (
-            self._path.open(encoding="utf-8", newline="") as source,
-            draft.open("w", encoding="utf-8", newline="") as target,
+            atomic_write(self._path, "w", encoding="utf-8", newline="") as target,
+            self._path.open(encoding="utf-8", newline="") as source,  # Closed first, for Windows.
         ):
             rows, writer = csv.reader(source), csv.writer(target, lineterminator="\n")
             self._header = next(rows, []) + new
             writer.writerow(self._header)
             writer.writerows(row + ["0"] * len(new) for row in itertools.islice(rows, self._rows))
-        os.replace(draft, self._path)
 
 
 def _texts(labels: list[Any]) -> Any:

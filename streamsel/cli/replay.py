@@ -2,15 +2,16 @@
 
 import zlib
 from collections import Counter, deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from streamsel.cli.reading import Batch
+from streamsel.cli.reading.numbers import LONG
+from streamsel.cli.reading.spelling import canonical
 from streamsel.cli.scores import Scores
-from streamsel.cli.spellings import spell
-from streamsel.cli.tables import Batch
 from streamsel.rows import Floats
 from streamsel.selector import Selector
 
@@ -24,7 +25,7 @@ class Trace:
     checksum
         Of all their labels.
     last_row
-        The last one's values, as text.
+        The last one's texts and numbers.
     runs
         The number of runs of one label.
     """
@@ -41,7 +42,8 @@ class Trace:
         labels, codes = batch.y.categories.tolist(), batch.y.codes
         hashes = np.array([*(zlib.crc32(ascii(label).encode()) for label in labels), 0], "<u4")
         self.checksum = zlib.crc32(hashes[codes].tobytes(), self.checksum)
-        self.last_row = sorted(map(spell, batch.X.iloc[-1:].astype(object).iloc[0].dropna()))
+        (last,) = batch.take(slice(-1, None)).dicts()
+        self.last_row = sorted(map(canonical, filter(_is_plain, last.values())))
         codes = codes[codes >= 0]
         if len(codes):
             self.runs += int(np.count_nonzero(np.diff(codes)))
@@ -50,11 +52,20 @@ class Trace:
             counts = Counter(dict(zip(labels, np.bincount(codes).tolist())))
             self.counts = dict(Counter(self.counts) + counts)
 
+    def matches(self, saved: Trace) -> bool:
+        """Whether these are the rows of a saved run. In 0.1.0, `last_row` held dates too."""
+        same_labels = replace(self, last_row=saved.last_row) == saved
+        return same_labels and Counter(self.last_row) <= Counter(saved.last_row)
+
     def looks_sorted(self) -> bool:
         """Whether each class comes in about one run, where chance would give many more."""
         n = sum(self.counts.values())
         by_chance = n - sum(count * count for count in self.counts.values()) / max(n, 1)
         return self.runs <= 2 * len(self.counts) and by_chance > 4 * self.runs
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, int | float) and abs(value) < LONG)
 
 
 class Replay:
@@ -67,8 +78,8 @@ class Replay:
         self.model, self.delay = model, delay
         self.scores = Scores(**state["scores"]) if state else Scores()
         self.trace = Trace(**state["trace"]) if state else Trace()
-        # The row, request id and label of each request whose label is still held back.
-        self._held: deque[tuple[int, Any, Any]] = deque(state["held"] if state else ())
+        # The row, and then the arguments of `feedback`, for each label that is still held back.
+        self._held: deque[tuple[Any, ...]] = deque(state["held"] if state else ())
 
     def state(self) -> dict[str, Any]:
         """Plain values, to save beside the model."""
@@ -81,9 +92,9 @@ class Replay:
             probabilities = self._serve(batch)
         else:
             answers = self.model.predict_then_learn_many(
-                batch.X, pd.Series(batch.y), batch.y.notna()
+                batch.features(), pd.Series(batch.y), batch.learning_weights()
             )
-            probabilities = answers.to_numpy(np.float64)
+            probabilities = np.asarray(answers, np.float64)
         self.scores.add(probabilities, self.model.labels, batch.y)
         self.trace.add(batch)
         return probabilities
@@ -95,15 +106,14 @@ class Replay:
 
     def _serve(self, batch: Batch) -> Floats:
         model, held, answers = self.model, self._held, []
-        features, rows = list(batch.X.columns), batch.X.to_numpy(object).tolist()
-        for row, (values, label) in enumerate(zip(rows, batch.y), self.trace.rows):
-            x = dict(zip(features, values))
+        examples = zip(batch.dicts(), batch.y, batch.learning_weights().tolist())
+        for row, (x, label, weight) in enumerate(examples, self.trace.rows):
             if label != label:
                 answers.append(model.predict_proba_one(x))
             else:
                 ticket = model.serve(x)
                 answers.append(ticket.proba)
-                held.append((row, ticket.id, label))
+                held.append((row, ticket.id, label, weight))
             if held and held[0][0] + self.delay <= row:
                 model.feedback(*held.popleft()[1:])
         labels = model.labels

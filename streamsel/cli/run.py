@@ -10,9 +10,10 @@ import numpy as np
 
 from streamsel.cli import predictions, starting, summary
 from streamsel.cli.paths import check_outputs
+from streamsel.cli.progress import with_progress
+from streamsel.cli.reading import Batch, Reader
 from streamsel.cli.replay import Trace
 from streamsel.cli.stopping import Stop
-from streamsel.cli.tables import Batch, Reader, with_progress
 from streamsel.saving import save
 
 # A shuffled file is learned this many rows at a time, so that a signal is soon answered.
@@ -46,9 +47,9 @@ def main(options: Namespace) -> int:
 class _Job:
     def __init__(self, options: Namespace) -> None:
         self._options = options
-        self.replay = starting.saved(options)
-        known = self.replay.model._encoder if self.replay else None
-        self.reader = Reader(options.file, options, known)
+        self.replay, remembered = starting.saved(options)
+        model = self.replay.model if self.replay else None
+        self.reader = Reader(options.file, options, model, remembered)
         self._output: predictions.GrowingFile | None = None
         self._unsaved = False  # Whether there is a new state to save, with no batch half done.
 
@@ -71,7 +72,7 @@ class _Job:
 
     def save(self) -> None:
         if self._options.save and self.replay and self._unsaved:
-            notes = starting.notes(self.replay, self._options)
+            notes = starting.notes(self.replay, self._options, self.reader.conventions)
             save(self.replay.model, self._options.save, notes)
             self._unsaved = False
 
@@ -111,7 +112,7 @@ class _Job:
         for batch in batches:
             if left := n_saved - skipped.rows:
                 skipped.add(batch.take(slice(left)))
-                if skipped.rows == n_saved and skipped != expected:
+                if skipped.rows == n_saved and not skipped.matches(expected):
                     raise mismatch
             yield batch.take(slice(left, None))
         if skipped.rows < n_saved:

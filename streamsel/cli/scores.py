@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.rows import Floats, Integers
-from streamsel.selection.tallies import FLOOR
+from streamsel.rows import Floats
+from streamsel.scoring import predicted_classes, total_log_loss
 
 
 @dataclass
@@ -22,13 +22,10 @@ class Scores:
         """Count a batch. `y` is a `pd.Categorical`."""
         labelled, places = y.notna(), {label: k for k, label in enumerate(classes)}
         truth = np.array([*(places.get(label, -1) for label in y.categories), -1])[y.codes]
-        known = np.flatnonzero(truth >= 0)
-        chances = np.zeros(len(y))
-        chances[known] = probabilities[known, truth[known]]
         self.rows += len(y)
         self.labelled += int(labelled.sum())
-        self.hits += int((likeliest(probabilities) == truth)[known].sum())
-        self.loss -= float(np.log(chances[labelled].clip(FLOOR)).sum())
+        self.hits += int((predicted_classes(probabilities) == truth)[truth >= 0].sum())
+        self.loss += total_log_loss(probabilities[labelled], truth[labelled])
 
     def to_dict(self) -> dict[str, Any]:
         n = self.labelled
@@ -46,8 +43,3 @@ class Scores:
         if n:
             parts += [f"accuracy {self.hits / n:.2%}", f"log loss {self.loss / n:.4f}"]
         return ", ".join(parts)
-
-
-def likeliest(probabilities: Floats) -> Integers:
-    """Each row's predicted class, or -1 for a row of zeros."""
-    return np.column_stack([np.zeros(len(probabilities)), probabilities]).argmax(axis=1) - 1

@@ -2,26 +2,37 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamsel import policies
 from streamsel.cli.models import by_names
+from streamsel.cli.reading import Conventions
+from streamsel.cli.reading.spelling import canonical
 from streamsel.cli.replay import Replay
-from streamsel.cli.spellings import spell
 from streamsel.saving.files import unpack
 from streamsel.selector import Selector
 
 # The options that make a new model, and all that a resumed run must repeat.
 MODEL_OPTIONS = ["models", "policy", "schedule", "metric", "classes"]
-RUN_OPTIONS = [*MODEL_OPTIONS, "seed", "delay", "shuffle", "drop", "nominal"]
+RUN_OPTIONS = [*MODEL_OPTIONS, "seed", "delay", "shuffle"]
+# A resumed run may leave these out, but not change them.
+COLUMN_OPTIONS = ["drop", "nominal", "text"]
 
 
-def notes(replay: Replay, options: Namespace) -> dict[str, Any]:
+class Start(NamedTuple):
+    """A saved run and how its file was read; or neither, for a new one."""
+
+    replay: Replay | None = None
+    conventions: Conventions | None = None
+
+
+def notes(replay: Replay, options: Namespace, conventions: Conventions) -> dict[str, Any]:
     """What is saved beside the model."""
-    return {"run": replay.state(), "options": {n: getattr(options, n) for n in RUN_OPTIONS}}
+    given = {name: getattr(options, name) for name in RUN_OPTIONS + COLUMN_OPTIONS}
+    return {"run": replay.state(), "options": given, "reading": conventions.to_state()}
 
 
-def saved(options: Namespace) -> Replay | None:
+def saved(options: Namespace) -> Start:
     """The run that `--resume` or `--load` goes on from, if any."""
     if options.resume and not options.save:
         raise ValueError("--resume needs --save, the file to go on from")
@@ -33,7 +44,7 @@ def saved(options: Namespace) -> Replay | None:
                 f"{options.save} exists: pass --resume to go on with the same input, "
                 f"--load {options.save} to teach it new rows, or delete it"
             )
-    return _loaded(options) if options.load else None
+    return _loaded(options) if options.load else Start()
 
 
 def new(options: Namespace, nominal: list[str]) -> Replay:
@@ -47,7 +58,7 @@ def new(options: Namespace, nominal: list[str]) -> Replay:
         name: model.clone({"seed": options.seed}) if hasattr(model, "seed") else model
         for name, model in zip(names, by_names(names).values())
     }
-    classes = list(map(spell, options.classes)) or None
+    classes = list(map(canonical, options.classes)) or None
     model = Selector(
         models or None,
         policy,
@@ -60,19 +71,21 @@ def new(options: Namespace, nominal: list[str]) -> Replay:
     return Replay(model, options.delay)
 
 
-def _resumed(options: Namespace) -> Replay:
+def _resumed(options: Namespace) -> Start:
     model, kept = _read(options.save, options.trusted)
     if "run" not in kept:
         raise ValueError(f"{options.save} was not saved by a run; pass --load, not --resume")
     for name, value in kept["options"].items():
+        if name in COLUMN_OPTIONS and not getattr(options, name):
+            setattr(options, name, value)
         if value != getattr(options, name):
             raise ValueError(
                 f"--resume needs the same --{name} as the saved run, which had {value}"
             )
-    return Replay(model, options.delay, kept["run"])
+    return Start(Replay(model, options.delay, kept["run"]), Conventions.from_notes(kept))
 
 
-def _loaded(options: Namespace) -> Replay:
+def _loaded(options: Namespace) -> Start:
     if given := [name for name in MODEL_OPTIONS if getattr(options, name)]:
         raise ValueError(f"--{given[0]} is for a new model, and --load brings a saved one")
     model, kept = _read(options.load, options.trusted)
@@ -81,7 +94,7 @@ def _loaded(options: Namespace) -> Replay:
     Replay(model, 0, kept.get("run")).finish()
     if options.delay >= model.max_pending:
         raise ValueError(f"--delay must be under the model's max_pending, {model.max_pending:,}")
-    return Replay(model, options.delay)
+    return Start(Replay(model, options.delay), Conventions.from_notes(kept))
 
 
 def _read(path: Path, trusted: bool) -> tuple[Selector, dict[str, Any]]:

@@ -3,7 +3,7 @@
 import signal
 from typing import Any, Self
 
-from streamsel.cli.formats import Source
+from streamsel.cli.reading.source import Source
 
 
 class Stop:

@@ -1,6 +1,7 @@
 """Runs the command line in this process, and makes small tables for it."""
 
 import contextlib
+import datetime
 import io
 import json
 from typing import NamedTuple
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from streamsel.cli import main
+from streamsel.cli.options import parser
+from streamsel.cli.reading import Reader
 
 
 class Result(NamedTuple):
@@ -41,6 +44,31 @@ def refusal(*arguments):
     result = call(*arguments)
     assert result.status != 0 and result.out == "" and result.err.count("\n") == 1, result
     return result.err
+
+
+def predict(model, path, *options):
+    """The table that a successful `predict` prints."""
+    result = call("predict", model, path, *options)
+    assert result.status == 0, result.err
+    return pd.read_csv(io.StringIO(result.out), keep_default_na=False)
+
+
+def read(path, *options):
+    """The file as one batch, as `run` reads it."""
+    options = parser().parse_args(["run", str(path), "--target", "outcome", *options])
+    return Reader(str(path), options).whole()
+
+
+def values(series):
+    return series.astype(object).where(series.notna(), None).tolist()
+
+
+def labels(y):
+    return [None if label != label else label for label in y]
+
+
+def day(number, month=1):
+    return datetime.datetime(1970, month, number)
 
 
 def payments(n=60, seed=0):

@@ -1,5 +1,6 @@
 """`run`, `predict` and `demo` against the library, and their saves, signals and outputs."""
 
+import importlib.metadata
 import io
 import json
 import signal
@@ -14,7 +15,7 @@ import pytest
 
 from streamsel import Selector, learners, load
 from streamsel.cli.replay import Replay
-from tests.command_line import call, payments, refusal, run
+from tests.cli.command_line import call, payments, refusal, run
 from tests.streams import one_by_one, records
 
 TABLE = payments(400)
@@ -24,7 +25,7 @@ RUN = ["run", "table.csv", "--target", "outcome"]
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     monkeypatch.chdir(tmp_path)
     TABLE.to_csv("table.csv", index=False)
 
@@ -217,3 +218,14 @@ def test_help_imports_nothing_slow():
     command = [sys.executable, "-X", "importtime", "-m", "streamsel", "run", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--target" in result.stdout and "numpy" not in result.stderr
+
+
+def test_version():
+    assert call("--version").out == f"streamsel {importlib.metadata.version('streamsel')}\n"
+
+
+def test_a_late_class_keeps_the_permissions_of_the_predictions():
+    TABLE.sort_values("outcome").to_csv("table.csv", index=False)
+    Path("p.csv").touch(0o600)
+    run("table.csv", "--predictions", "p.csv", "--batch-rows", 100)
+    assert Path("p.csv").stat().st_mode & 0o777 == 0o600

@@ -6,52 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streamsel.cli.options import parser
-from streamsel.cli.tables import Reader
-from tests.command_line import payments, refusal
+from tests.cli.command_line import day, labels, payments, read, refusal
 
 TABLE = payments()
 CLEAN = TABLE.to_csv(index=False)
 HEADER, *LINES = CLEAN.splitlines(keepends=True)
 
 
-def read(path, *options):
-    options = parser().parse_args(["run", str(path), "--target", "outcome", *options])
-    return Reader(str(path), options).whole()
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="table.csv"):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def column(write):
-    """Reads these cells as one column."""
-
-    def column(cells, *options, separator=","):
-        text = pd.DataFrame({"a": cells, "outcome": "x"}).to_csv(index=False, sep=separator)
-        return [None if v != v else v for v in read(write(text), *options).X["a"]]
-
-    return column
-
-
-def labels(y):
-    return [None if label != label else label for label in y]
-
-
 def assert_is_table(batch):
     X = batch.X.dropna(axis=1, how="all")
     expected = TABLE.drop(columns="outcome")
     assert list(X) == list(expected) and list(batch.y) == list(TABLE["outcome"])
-    for table in (X, expected):
-        if table["day"].dtype.kind == "M":
-            table["day"] = (table["day"] - pd.Timestamp(0)).dt.total_seconds()
+    X["day"] = pd.to_datetime(X["day"].tolist(), utc=True).tz_localize(None)
     for name in X:
         assert X[name].dropna().tolist() == expected[name].dropna().tolist(), name
 
@@ -133,11 +99,11 @@ def test_arff_declares_its_nominal_columns_and_may_be_sparse(write):
 ?,?,1,c,?
 {0 1970-01-01, 3 d}
 """
-    X, y, nominal = read(write(text, "table.arff"))
+    X, y, nominal, *_ = read(write(text, "table.arff"))
     assert X.astype(object).fillna(-1).to_numpy().tolist() == [
-        [86400, 2.5, "2", "a, b"],
+        [day(2), 2.5, "2", "a, b"],
         [-1, -1, "1", "c"],
-        [0, 0, "1", "d"],
+        [day(1), 0, "1", "d"],
     ]
     assert labels(y) == ["fraud", None, "fine"] and nominal == ["code"]
 
@@ -145,14 +111,14 @@ def test_arff_declares_its_nominal_columns_and_may_be_sparse(write):
 @pytest.mark.parametrize("separator", [",", ";"])
 @pytest.mark.parametrize("late", ["2.5", "n.k.", "?", "true", "1970-01-02", "a,b;\n\nc", "1e999"])
 def test_a_column_whose_type_changes_late(column, separator, late):
-    meanings = {"2.5": 2.5, "?": None, "true": True, "1970-01-02": 86400, "1e999": np.inf}
+    meanings = {"2.5": 2.5, "?": None, "true": True, "1970-01-02": day(2), "1e999": np.inf}
     got = column([*range(1500), late, 7], separator=separator)
     assert got == [*range(1500), meanings.get(late, late), 7]
 
 
 def test_json_keys_and_types_that_come_late(write):
     rows = ['{"a": 1}'] * 1500 + ['{"a": "low", "b": true, "outcome": 1.0}', '{"outcome": "1"}']
-    X, y, _ = read(write("\n".join(rows), "table.jsonl"))
+    X, y, *_ = read(write("\n".join(rows), "table.jsonl"))
     assert X.iloc[1500].tolist() == ["low", True] and labels(y[-3:]) == [None, "1", "1"]
 
 
@@ -171,8 +137,8 @@ def test_marks_are_settled_by_the_file_or_an_option(column):
     for separator in ",;":
         late = column(["3,5", "1.250", "1,250"], "--batch-rows", "1", separator=separator)
         assert late == [3.5, 1250, 1.25]
-    assert column(["02/01/1970"], "--dates", "day-first") == [86400]
-    assert column(["02/01/1970"], "--dates", "month-first") == [31 * 86400]
+    assert column(["02/01/1970"], "--dates", "day-first") == [day(2)]
+    assert column(["02/01/1970"], "--dates", "month-first") == [day(1, month=2)]
 
 
 def test_text_that_only_resembles_a_number_or_date_stays(column):

@@ -1,0 +1,43 @@
+"""What a saved model knows, which a file's names and values are matched to."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from streamsel.cli.reading.spelling import canonical
+
+
+@dataclass(frozen=True)
+class Known:
+    """Each dict leads from the text in a file to the model's own key, which need not be text.
+
+    Attributes
+    ----------
+    takes_any_column
+        Whether columns other than `features` may matter to the model.
+    is_basic
+        Whether it reads only numbers and categories, as the models of 0.1.0 do.
+    """
+
+    features: dict[str, Hashable] = field(default_factory=dict)
+    categories: dict[str, dict[str, Hashable]] = field(default_factory=dict)
+    labels: dict[str, Any] = field(default_factory=dict)
+    nominal: frozenset[str] = frozenset()
+    text: frozenset[str] = frozenset()
+    takes_any_column: bool = True
+    is_basic: bool = False
+
+    @classmethod
+    def of(cls, model: Any) -> Known:
+        encoder = model._encoder
+        return cls(
+            features={str(feature): feature for feature in encoder.schema.features},
+            categories={
+                str(feature): {canonical(category): category for category in categories}
+                for feature, categories in encoder.codes.items()
+            },
+            labels={canonical(label): label for label in model.labels},
+            nominal=frozenset(map(str, encoder.nominal)),
+            takes_any_column=model.reads_originals,
+            is_basic=True,
+        )
