@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import dateutil.parser
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)", re.ASCII)
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
@@ -18,8 +21,8 @@ _ZONE = (
 )
 _TIME_OF_DAY = re.compile(_CLOCK)
 _TIME_IN_DATE = re.compile(rf"(?:T|:|,? +(?:at )?){_CLOCK}{_ZONE}")
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.I)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WEEKDAY = re.compile(rf"^(?:{'|'.join(WEEKDAYS)})[a-z]*\.?,? +", re.I)
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 # dateutil makes a date of nearly anything, such as "May" or "10-19", so it gets only these.
 _UNAMBIGUOUS = re.compile(
@@ -55,8 +58,8 @@ def read_date(text: str) -> datetime.datetime | Date | None:
         return day
     time, zone = _since_midnight(clock), _zone(clock)
     if isinstance(day, Date):
-        return Date(*(one and (one + time).replace(tzinfo=zone) for one in day))
-    return (day + time).replace(tzinfo=zone)
+        return Date(_at(day.day_first, time, zone), _at(day.month_first, time, zone))
+    return _at(day, time, zone)
 
 
 def read_time(text: str) -> datetime.time | datetime.timedelta | None:
@@ -88,12 +91,19 @@ def _parse(text: str, day_first: bool) -> datetime.datetime | None:
         return None
 
 
+def _at(
+    day: datetime.datetime | None, time: datetime.timedelta, zone: datetime.timezone | None
+) -> datetime.datetime | None:
+    if day is None:
+        return None
+    return day + time if zone is None else (day + time).replace(tzinfo=zone)
+
+
 def _since_midnight(clock: re.Match[str]) -> datetime.timedelta:
-    hour = int(clock["hour"])
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] in "pP")
-    second = float((clock["second"] or "0").replace(",", "."))
-    return datetime.timedelta(seconds=hour * 3600 + int(clock["minute"]) * 60 + second)
+    hour, minute, second, half = clock.group("hour", "minute", "second", "half")
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    seconds = float(second.replace(",", ".")) if second else 0
+    return datetime.timedelta(0, hours * 3600 + int(minute) * 60 + seconds)
 
 
 def _zone(clock: re.Match[str]) -> datetime.timezone | None:

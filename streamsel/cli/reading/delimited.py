@@ -53,10 +53,14 @@ class DelimitedParser:
         in_doubt = marks.is_shared or "," in (marks.usual, *marks.remembered.values())
         as_text = set(self._names) if in_doubt else self._textual()
         for block in self._blocks():
-            frame = self._parse(block, as_text)
-            if rounded := maybe_rounded(frame):
-                frame = self._parse(block, as_text | set(rounded))
-            self._n_lines += "".join(block).count("\n")
+            data = "".join(block).encode()
+            try:
+                frame = self._parse(data, as_text)
+                if rounded := maybe_rounded(frame):
+                    frame = self._parse(data, as_text | set(rounded))
+            except pd.errors.ParserError:
+                raise self._malformed(block) from None
+            self._n_lines += data.count(b"\n") if b'"' in data else len(block)
             yield Parsed(frame)
             as_text = self._textual()
 
@@ -149,24 +153,22 @@ class DelimitedParser:
             name for name in spelled if marks.of(name) not in (usual, None)
         }
 
-    def _parse(self, block: list[str], as_text: set[str]) -> pd.DataFrame:
+    def _parse(self, data: bytes, as_text: set[str]) -> pd.DataFrame:
         names = self._names
-        try:
-            frame = pd.read_csv(
-                io.BytesIO("".join(block).encode()),
-                sep=self._separator,
-                names=[*names, ""],  # The spare column catches the fields of a row too long.
-                dtype=dict.fromkeys(as_text, object),
-                decimal=self._marks.of() or ".",
-                na_values={n: [*self._missing] for n in names if n not in as_text} | {"": [""]},
-                keep_default_na=False,
-                skipinitialspace=True,
-                low_memory=False,
-            )
-        except pd.errors.ParserError:
-            raise self._malformed(block) from None
+        frame = pd.read_csv(
+            io.BytesIO(data),
+            sep=self._separator,
+            names=[*names, ""],  # The spare column catches the fields of a row too long.
+            dtype=dict.fromkeys(as_text, object),
+            decimal=self._marks.of() or ".",
+            na_values={name: [*self._missing] for name in names if name not in as_text}
+            | {"": [""]},
+            keep_default_na=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
         if frame.pop("").notna().any() or not isinstance(frame.index, pd.RangeIndex):
-            raise self._malformed(block)
+            raise pd.errors.ParserError
         return frame
 
     def _malformed(self, block: list[str]) -> ValueError:

@@ -25,6 +25,8 @@ SENTENCES = 8
 SENTENCE_BYTES = 30
 # The question is closed for a column that has shown this many distinct values.
 EVIDENCE = 1000
+# Text that starts with a letter spells a value only if it starts with one of these.
+_KEYWORDS = frozenset(["tru", "fal", "inf", *dates.MONTHS, *dates.WEEKDAYS])
 
 
 class _Column:
@@ -93,22 +95,28 @@ class FeatureReader:
         missing, is_nominal = self._columns.missing_in(name), name in self._columns.nominal
         is_text = not is_nominal and self._is_free_text(column)
         for i, value in enumerate(values):
-            if is_missing(value):
+            if isinstance(value, str):
+                text = tidy(value)
+                is_words = is_text or (text[:1].isalpha() and text[:3].lower() not in _KEYWORDS)
+                text = text if is_words else canonical(text, mark)
+            elif is_missing(value) or self._is_missing_number(value):
                 values[i] = None
-            elif is_nominal or isinstance(value, str):
-                text = tidy(value) if is_text else canonical(value, mark)
-                if text in known:
-                    values[i] = known[text]
-                elif text in missing:
-                    values[i] = None
-                else:
-                    values[i] = text
-                    if not (is_nominal or is_text):
-                        self._parse_value(column, i, value.strip())
-            elif isinstance(value, int | float) and value in self._missing_numbers:
-                values[i] = value if isinstance(value, bool) else None
+                continue
+            elif is_nominal:
+                text, is_words = canonical(value), True
+            else:
+                continue
+            if text in known or text in missing:
+                values[i] = known.get(text)
+            else:
+                values[i] = text
+                if not (is_words or is_nominal):
+                    self._parse_value(column, i, value.strip())
         self._note_spellings(column)
         return column
+
+    def _is_missing_number(self, value: Any) -> bool:
+        return type(value) in (int, float) and value in self._missing_numbers
 
     def _parse_value(self, column: _Column, i: int, as_written: str) -> None:
         text = column.values[i]

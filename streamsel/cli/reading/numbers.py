@@ -27,6 +27,8 @@ _WITH_UNIT = re.compile(r"-?\d+[.,]\d+ ?[^\W\d]{1,5}")
 
 def readings(text: str) -> dict[str, float]:
     """The number that this text spells under each decimal mark that fits it."""
+    if ":" in text:  # Spares a column of times the pattern below.
+        return {}
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     found = _NUMBER.fullmatch(text)
@@ -50,5 +52,5 @@ def has_unit(text: str) -> bool:
 
 def maybe_rounded(frame: pd.DataFrame) -> list[str]:
     """The columns of floats that may have been long integers, before a gap made them floats."""
-    floats = frame.select_dtypes(float)
-    return list(floats.columns[(abs(floats.to_numpy()) >= LONG).any(axis=0)])
+    floats = ((name, column.to_numpy()) for name, column in frame.items() if column.dtype == float)
+    return [str(name) for name, values in floats if (abs(values) >= LONG).any()]
