@@ -60,9 +60,7 @@ class FeatureReader:
         self._missing_numbers = [readings["."] for readings in missing if "." in readings]
         # A model that learned dates or lists as categories goes on getting them as text.
         self._unparsed = {
-            name
-            for name, categories in known.categories.items()
-            if any(dates.read_date(text) or read_list(text) for text in categories)
+            name for name, texts in known.categories.items() if any(map(_is_date_or_list, texts))
         }
         self._shown: dict[str, set[str]] = defaultdict(set)
         self._assumed_point: dict[str, str] = {}
@@ -149,7 +147,7 @@ class FeatureReader:
         shown.update(v.strip() for v in column.values[: EVIDENCE - before] if isinstance(v, str))
         if len(shown) == before or sum(map(_is_long, shown)) < SENTENCES:
             return False
-        others = {text for text in shown if not _spells_a_value(text)}
+        others = {text for text in shown if not (numbers.readings(text) or _is_date_or_list(text))}
         if sum(map(_is_long, others)) < max(SENTENCES, 2 * (len(shown) - len(others))):
             return False
         self._conventions.text.append(column.name)
@@ -221,5 +219,5 @@ def _is_long(text: str) -> bool:
     return text.count(" ") >= 2 or len(text.encode()) >= SENTENCE_BYTES
 
 
-def _spells_a_value(text: str) -> bool:
-    return bool(numbers.readings(text) or dates.read_date(text)) or read_list(text) is not None
+def _is_date_or_list(text: str) -> bool:
+    return (dates.read_date(text) or dates.read_time(text) or read_list(text)) is not None
