@@ -38,13 +38,16 @@ def check_version(version: int, name: str) -> None:
         )
 
 
-class Writer:
+class Writer(contextlib.ExitStack):
     """Makes one tree. `buffers` gets a view of each array's bytes, in the tree's order.
 
-    `foreign` gets the values that only pickle can save.
+    `foreign` gets the values that only pickle can save. Use it in a `with` block: it holds the
+    lock of each model that it meets until the block ends, and the views are good until then.
     """
 
     def __init__(self) -> None:
+        super().__init__()
+        self.holds_locks = False
         self.buffers: list[Any] = []
         self.foreign: list[Any] = []
         self._numbers: dict[int, int] = {}
@@ -79,9 +82,16 @@ class Writer:
         if kind is dict or kind is OrderedDict:
             return [kind.__name__, self._each(value), self._each(value.values())]
         if name := classes.our_name(kind):
+            self.lock(value)
             return ["instance", name, *map(self._by_name, state.split(value))]
         self.foreign.append(value)
         return ["pickled", len(self.foreign) - 1]
+
+    def lock(self, value: Any) -> None:
+        """Keep other threads from changing this object, if it has a lock."""
+        if hasattr(value, "_lock"):
+            self.enter_context(value._lock)
+            self.holds_locks = True
 
     def write_state(self, owner: Any, parts: dict[str, Any], extras: dict[str, Any]) -> Any:
         """The tree of an object's state alone, for a reader that already has the object."""

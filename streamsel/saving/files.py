@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import pickle
@@ -20,6 +21,15 @@ LAST_SCRAPED = 2
 # The magic, the version, and the sizes of the JSON and of the data after it.
 PREAMBLE = struct.Struct("<12sIQQ")
 DIGEST_SIZE = hashlib.sha256().digest_size
+# How joblib's compressed files start, and what reads them.
+_COMPRESSED = {
+    (b"x\x01", b"x^", b"x\x9c", b"x\xda"): "zlib",
+    (b"\x1f\x8b",): "gzip",
+    (b"BZh",): "bz2",
+    (b"\xfd7zXZ", b"]\x00"): "lzma",
+}
+# The two oldest protocols start with the name of a function.
+_PICKLE_STARTS = pickle.PROTO, b"ccopy_reg\n", b"cstreamsel."
 _NEEDS_TRUST = (
     "which can run any code; "
     "if you trust where it came from, pass trusted=True (--trusted on the command line)"
@@ -44,8 +54,8 @@ def to_bytes(model: Any, notes: Any = None) -> bytes:
     >>> from_bytes(to_bytes(model)).predict_one({"colour": "red"})
     'stop'
     """
-    with _checked(model)._lock:
-        writer = Writer()
+    with Writer() as writer:
+        writer.lock(_checked(model))
         index = {"model": writer.write(model._before_saving()), "notes": writer.write(notes)}
         data = writer.buffers
         if writer.foreign:
@@ -82,7 +92,7 @@ def load(path: FilePath, trusted: bool = False) -> Any:
         The file. One that is cut short, altered or from a newer format raises `ValueError`.
     trusted
         Whether to open a file that holds a pickle, as one with river's or scikit-learn's models
-        does, or that is a plain pickle. A pickle can run any code.
+        does, or that `pickle` or `joblib` wrote. A pickle can run any code.
 
     Examples
     --------
@@ -133,15 +143,20 @@ def _describing(name: str) -> Iterator[None]:
 
 def _plain_pickle(data: memoryview, trusted: bool, name: str) -> Any:
     refusal = f"{name} is not a saved streamsel model"
-    # The two oldest protocols start with the name of a function.
-    if not bytes(data[:16]).startswith((pickle.PROTO, b"ccopy_reg\n", b"cstreamsel.")):
+    start = bytes(data[:16])
+    compression = next((how for key, how in _COMPRESSED.items() if start.startswith(key)), None)
+    if not (compression or start.startswith(_PICKLE_STARTS)):
         raise ValueError(refusal)
     if not trusted:
-        raise ValueError(f"{refusal}: it looks like a pickle, {_NEEDS_TRUST}")
+        raise ValueError(f"{refusal}; it may be a pickle, {_NEEDS_TRUST}")
     try:
+        if compression:
+            data = importlib.import_module(compression).decompress(data)
         return upgrades.load_pickle(LAST_SCRAPED, data)
-    except (pickle.UnpicklingError, EOFError) as error:
-        raise ValueError(f"{refusal}, or is truncated: {error}") from error
+    except ImportError, MemoryError:
+        raise
+    except Exception as error:  # A damaged pickle can fail in any way at all.
+        raise ValueError(f"{refusal}, or is damaged: {error!r}") from error
 
 
 def _checked(model: Any) -> Any:

@@ -42,7 +42,7 @@ def restore(value: Any, pickled: tuple[Any, ...]) -> None:
     version, tree, data, others = pickled
     check_version(version, "the pickle")
     # joblib may have mapped their arrays from disk, read-only.
-    foreign, own_extras = copy.deepcopy(others, {_ONLY_FOREIGN: None})
+    foreign, own_extras = copy.deepcopy(others, {_ONLY_FOREIGN: None}) if any(others) else others
     if version < VERSION:
         upgrades.restore(value, version, tree, memoryview(data), foreign, own_extras)
     else:
@@ -56,13 +56,14 @@ def _lock_of(value: Any) -> Any:
 
 def _reduce(self: Any) -> tuple[Any, ...]:
     """Other people's objects are left to the caller's pickler, which may be cloudpickle."""
-    name, writer = classes.our_name(self.__class__), Writer()
-    with _lock_of(self):
+    name = classes.our_name(self.__class__)
+    with Writer() as writer:
+        writer.lock(self)
         parts, extras = state.split(self)
         # A subclass's attributes stay together, since they may share what is inside them.
         tree = writer.write_state(self, parts, extras if name else {})
         others = writer.foreign, {} if name else extras
-        if hasattr(self, "_lock") and id(self) not in _IN_SNAPSHOT:
+        if writer.holds_locks and any(others) and id(self) not in _IN_SNAPSHOT:
             others = _snapshot(others, self)
         pickled = VERSION, tree, b"".join(writer.buffers), others
     return state.blank, (name or type(self),), pickled, None, None, restore

@@ -7,8 +7,8 @@ from typing import Any
 from streamsel.saving import classes, state
 from streamsel.saving.codec import VERSION, Reader
 from streamsel.saving.upgrades import version_1, version_2
-from streamsel.saving.upgrades.old_pickles import read_pickle
 from streamsel.saving.upgrades.records import Parts, Record
+lazy from streamsel.saving.upgrades.old_pickles import read_pickle
 
 # From each version to the next.
 UPGRADES = {1: version_1.upgrade, 2: version_2.upgrade}

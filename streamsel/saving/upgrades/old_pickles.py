@@ -3,8 +3,10 @@
 import abc
 import copy
 import io
-import pickle
 from typing import Any, NamedTuple
+
+import joblib
+from joblib.numpy_pickle import NumpyUnpickler
 
 from streamsel.saving import classes, state
 from streamsel.saving.upgrades.records import Record
@@ -87,12 +89,14 @@ def read_pickle(data: memoryview) -> Unpickled:
     try:
         return Unpickled(unpickler.load(), list(unpickler.records), unpickler.real_classes)
     except _Declared:
-        return Unpickled(pickle.loads(data), [], {})
+        return Unpickled(joblib.load(io.BytesIO(data)), [], {})
 
 
-class _Unpickler(pickle.Unpickler):
+class _Unpickler(NumpyUnpickler):
+    """joblib's unpickler, which reads plain pickles as well as its own."""
+
     def __init__(self, file: Any) -> None:
-        super().__init__(file)
+        super().__init__("", file, ensure_native_byte_order=True)
         self.records: dict[Record, None] = {}
         # By the id of its stand-in, for a class that is itself a value in the pickle.
         self.real_classes: dict[int, Any] = {}
