@@ -6,6 +6,7 @@ Whatever can change is numbered in order of appearance, and is ["same", number] 
 
 import contextlib
 import datetime
+import functools
 import math
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
@@ -19,14 +20,11 @@ from streamsel.saving.kinds import UNSET
 VERSION = 3
 
 _SCALARS = frozenset({type(None), bool, int, float, str})
+_CONTAINERS = frozenset({np.ndarray, list, set, dict, OrderedDict})
 _FROZEN: dict[str, Any] = {"tuple": tuple, "frozenset": frozenset}
 _MAPPINGS: dict[str, Any] = {"dict": dict, "OrderedDict": OrderedDict}
 # The kinds of NumPy type whose bytes hold no pointer.
 _PLAIN_KINDS = "biufmMSU"
-
-
-class _NotPlain(TypeError):
-    """An array holds something that only pickle can save."""
 
 
 def check_version(version: int, name: str) -> None:
@@ -61,22 +59,22 @@ class Writer(contextlib.ExitStack):
             return ["unset"]
         if kind is tuple or kind is frozenset:
             return [kind.__name__, self._each(value)]
-        if isinstance(value, np.generic) and kind is not np.void:
-            return ["scalar", self._array(np.asarray(value))]
-        if kind is bytes:
-            return ["bytes", value.hex()]
-        if kind is datetime.timedelta:
-            return ["timedelta", value.days, value.seconds, value.microseconds]
-        if classes.is_spelled(kind):
-            return ["spelled", kind.__name__, str(value)]
-        if kind.__name__ == "NAType":
-            return None  # pandas' missing value, which every model takes for None.
+        if kind not in _CONTAINERS:
+            if isinstance(value, np.generic) and kind is not np.void:
+                return ["scalar", self._array(np.asarray(value))]
+            if kind is bytes:
+                return ["bytes", value.hex()]
+            if kind is datetime.timedelta:
+                return ["timedelta", value.days, value.seconds, value.microseconds]
+            if classes.is_spelled(kind):
+                return ["spelled", kind.__name__, str(value)]
+            if kind.__name__ == "NAType":
+                return None  # pandas' missing value, which every model takes for None.
         if id(value) in self._numbers:
             return ["same", self._numbers[id(value)]]
         self._number(value)
-        if kind is np.ndarray:
-            with contextlib.suppress(_NotPlain):
-                return ["array", *self._array(value)]
+        if kind is np.ndarray and _is_plain(value.dtype):
+            return ["array", *self._array(value)]
         if kind is list or kind is set:
             return [kind.__name__, self._each(value)]
         if kind is dict or kind is OrderedDict:
@@ -103,7 +101,10 @@ class Writer(contextlib.ExitStack):
         self._kept.append(value)
 
     def _by_name(self, values: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip(values, self._each(values.values())))
+        return {
+            name: value if type(value) in _SCALARS else self.write(value)
+            for name, value in values.items()
+        }
 
     def _each(self, values: Iterable[Any]) -> list[Any]:
         return [value if type(value) in _SCALARS else self.write(value) for value in values]
@@ -124,10 +125,10 @@ class Reader:
         self._numbered: list[Any] = []
 
     def read(self, node: Any) -> Any:
+        if type(node) in _SCALARS:
+            return node
         value: Any
         match node:
-            case None | bool() | int() | float() | str():
-                return node
             case ["array", *described]:
                 return self._number(self._array(*described))
             case [("tuple" | "frozenset") as tag, items]:
@@ -177,7 +178,10 @@ class Reader:
         state.fill(value, parts, extras)
 
     def _by_name(self, nodes: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip(nodes, self._each(nodes.values())))
+        return {
+            name: node if type(node) in _SCALARS else self.read(node)
+            for name, node in nodes.items()
+        }
 
     def _each(self, nodes: Iterable[Any]) -> list[Any]:
         return [node if type(node) in _SCALARS else self.read(node) for node in nodes]
@@ -197,28 +201,42 @@ class Reader:
         return np.ndarray(shape, dtype, own, order=order)
 
 
+@functools.lru_cache(maxsize=256)
+def _is_plain(dtype: Any) -> bool:
+    if dtype.names:
+        return all(_is_plain(dtype[name].base) for name in dtype.names)
+    return dtype.kind in _PLAIN_KINDS
+
+
 def _describe(dtype: Any) -> Any:
-    if dtype.kind in _PLAIN_KINDS:
-        return dtype.str
     if dtype.subdtype:
         return [_describe(dtype.base), dtype.shape]
-    if not dtype.names:
-        raise _NotPlain
+    return _describe_fields(dtype, dtype.isalignedstruct) if dtype.names else dtype.str
+
+
+@functools.lru_cache(maxsize=256)
+def _describe_fields(dtype: Any, aligned: bool) -> dict[str, Any]:
+    """Types that differ only in `aligned` are equal, so the cache needs it too."""
     return {
         "names": dtype.names,
         "formats": [_describe(dtype[name]) for name in dtype.names],
         "offsets": [dtype.fields[name][1] for name in dtype.names],
         "itemsize": dtype.itemsize,
-        "aligned": dtype.isalignedstruct,
+        "aligned": aligned,
     }
 
 
 def _dtype(description: Any) -> Any:
+    if isinstance(description, str):
+        return _simple_dtype(description)
     if isinstance(description, list):
         return np.dtype((_dtype(description[0]), tuple(description[1])))
-    if isinstance(description, dict):
-        fields: Any = description | {"formats": list(map(_dtype, description["formats"]))}
-        return np.dtype(fields)
+    fields: Any = description | {"formats": list(map(_dtype, description["formats"]))}
+    return np.dtype(fields)
+
+
+@functools.lru_cache(maxsize=256)
+def _simple_dtype(description: str) -> Any:
     dtype = np.dtype(description)
     if dtype.kind not in _PLAIN_KINDS:
         raise ValueError(f"an array cannot hold {dtype}")

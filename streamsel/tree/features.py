@@ -5,7 +5,7 @@ import numpy as np
 from streamsel.compiling import Records, lean_kernel
 from streamsel.rows import Floats, Integers
 from streamsel.rows.encoder import OWN_CODES
-from streamsel.saving import array, saved
+from streamsel.saving import BadState, array, saved
 
 COLUMN = np.dtype(
     [
@@ -38,6 +38,12 @@ class FeatureMap:
         self.columns = np.zeros(0, COLUMN)
         self.codes = np.zeros(0, np.int64)
         self.count = 1
+
+    def _check_state(self) -> None:
+        levels = self.columns["levels"]
+        in_order = (levels >= 0) & (self.columns["first_code"] == levels.cumsum() - levels)
+        if not in_order.all() or levels.sum() != len(self.codes):
+            raise BadState("has codes that do not fit its columns")
 
     def reshape(self, levels: Integers) -> None:
         """Make room for new columns and codes."""

@@ -2,12 +2,13 @@
 
 import json
 import lzma
+import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from streamsel import Selector, cli, load
+from streamsel import Selector, cli, learners, load
 from streamsel.integrations.sklearn import SelectorClassifier
 from tests.saving.record import N_WAITING, describe, stream, write_run
 
@@ -60,9 +61,21 @@ def test_a_sample_goes_on_learning(name, tmp_path):
     assert np.mean(hits[-100:]) > (0.3 if name.endswith(BLIND) else 0.75)
 
 
+def test_pickle_itself_says_how_to_open_an_old_pickle(tmp_path):
+    with pytest.raises(ValueError, match=r"0\.1\.0.*load\(path, trusted=True\)"):
+        pickle.loads(unpack("0.1.0/forest.pickle", tmp_path / "model").read_bytes())
+
+
 @pytest.mark.parametrize("name", [name for name in SAMPLES if name.endswith("/run")])
 def test_a_saved_run_resumes(name, tmp_path, capsys):
     unpack(name, tmp_path / "model")
     assert cli.main([*write_run(tmp_path, 400), "--resume", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["rows"] == load(tmp_path / "model").n_seen == 400 and result["accuracy"] > 0.8
+
+
+def test_a_compressed_joblib_file_opens_with_all_that_it_holds():
+    """0.1.0 wrote it with `joblib.dump(..., compress=3)`."""
+    held = load(SAVED / "0.1.0" / "pipeline.joblib", trusted=True)
+    assert held["pipeline"].predict_proba(held["rows"]) == pytest.approx(held["answers"], abs=1e-4)
+    assert held["class"] is learners.C45 and held["ticket"].id == "a"

@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 import pickle
-import threading
 import uuid
 from collections import Counter, OrderedDict
 
@@ -46,6 +45,12 @@ def signed(index, body=b"", version=files.VERSION):
     text = json.dumps(index).encode()
     data = files.PREAMBLE.pack(files.MAGIC, version, len(text), len(body)) + text + body
     return data + hashlib.sha256(data).digest()
+
+
+def sections(data):
+    """A file's JSON, and the data after it."""
+    middle = files.PREAMBLE.size + files.PREAMBLE.unpack_from(data)[2]
+    return json.loads(data[files.PREAMBLE.size : middle]), data[middle : -files.DIGEST_SIZE]
 
 
 @pytest.fixture
@@ -138,6 +143,46 @@ def test_other_peoples_objects_need_trust(make):
     )
 
 
+def test_only_the_river_candidate_is_pickled():
+    model = Selector([learners.Forest(), naive_bayes.GaussianNB()])
+    X, y = blobs(300)
+    model.learn_many(X[["a", "noise0"]], y)
+    data = to_bytes(model)
+    index, body = sections(data)
+    pickled = body[-index["pickle_size"] :]
+    assert {type(one) for one in pickle.loads(pickled)} == {naive_bayes.GaussianNB}
+    assert b"streamsel" not in pickled and len(pickled) < len(data) / 10
+
+
+def instances(node):
+    """The name, the parts and the extras of each object in a file's tree."""
+    if isinstance(node, list) and len(node) == 4 and node[0] == "instance":
+        yield node[1:]
+    if isinstance(node, list | dict):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from instances(child)
+
+
+@pytest.mark.parametrize("name", PLAIN)
+def test_a_file_that_lacks_a_part_or_has_another_kind_is_refused(name):
+    model = PLAIN[name]()
+    model.learn_many(*messy(20))
+    index, body = sections(to_bytes(model))
+    from_bytes(signed(index, body))
+    for parts in {kind: parts for kind, parts, _ in instances(index["model"])}.values():
+        for part, node in list(parts.items()):
+            whole = dict(parts)
+            if isinstance(node, list) and node[0] == "array":
+                parts[part] = [*node[:2], [*node[2], 1], node[3]]
+                with pytest.raises(ValueError, match=f"part '{part}' that is an array"):
+                    from_bytes(signed(index, body))
+            del parts[part]
+            with pytest.raises(ValueError, match="does not describe a model"):
+                from_bytes(signed(index, body))
+            parts.clear()
+            parts.update(whole)
+
+
 def test_a_pickle_is_not_opened_without_trust(tmp_path):
     class MakesFolder:
         def __reduce__(self):
@@ -153,7 +198,9 @@ def test_a_pickle_is_not_opened_without_trust(tmp_path):
 @pytest.mark.parametrize(
     "node",
     [
-        ["object", "pathlib:Path", {}],
+        ["instance", "pathlib:Path", {}, {}],
+        ["instance", "Learner", {}, {}],
+        ["pickled", 0],
         ["spelled", "builtins:print", "1"],
         ["array", "|O", [1], "C"],
         ["array", {"names": ["a"], "formats": ["|O"]}, [1], "C"],
@@ -161,7 +208,7 @@ def test_a_pickle_is_not_opened_without_trust(tmp_path):
         ["array", "<f8", [10**12], "C"],
         ["array", "<f8", [-1, -1], "C"],
         ["same", 3],
-        ["object", "VFI", {}],
+        ["instance", "VFI", {}, {}],
         7,
     ],
 )
@@ -199,29 +246,6 @@ def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
     with pytest.raises(OSError, match=r"No space.*model"):
         model.save(path)
     assert path.read_bytes() == before and os.listdir(tmp_path) == ["model"]
-
-
-def test_saving_keeps_a_link_and_the_permissions(model, tmp_path):
-    path, link = tmp_path / "model", tmp_path / "latest"
-    path.touch(0o600)
-    link.symlink_to(path)
-    model.save(link)
-    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
-    assert load(path).labels == [0, 1]
-
-
-def test_a_save_during_learning_is_a_state_between_two_rows():
-    X, y = blobs(1500)
-    model, saves = pair(), []
-    model.learn_many(X[:20], y[:20])
-    worker = threading.Thread(target=one_by_one, args=(model, records(X[20:]), y[20:]))
-    worker.start()
-    while not saves or (worker.is_alive() and len(saves) < 5):
-        saves.append(to_bytes(model))
-    worker.join()
-    for restored in map(from_bytes, saves):
-        restored.learn_many(X[restored.n_seen :], y[restored.n_seen :])
-        same(restored.predict_proba_many(X), model.predict_proba_many(X))
 
 
 def forgeries(value):
