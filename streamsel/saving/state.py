@@ -38,12 +38,17 @@ def is_declared(cls: type) -> bool:
     return not DECLARATIONS.keys().isdisjoint(cls.__mro__)
 
 
-def get_state(self: Any) -> dict[str, Any]:
-    """The `__getstate__` of declared classes: all but the transient attributes."""
-    state: Any = object.__getstate__(self) or {}
+def as_dict(state: Any) -> dict[str, Any]:
+    """Python's default state of an object, which is None if empty and a pair if it has slots."""
     if isinstance(state, tuple):
         in_dict, in_slots = state
-        state = (in_dict or {}) | in_slots
+        return (in_dict or {}) | in_slots
+    return state or {}
+
+
+def get_state(self: Any) -> dict[str, Any]:
+    """The `__getstate__` of declared classes: all but the transient attributes."""
+    state = as_dict(object.__getstate__(self))
     transient = declaration(self.__class__).transient
     return {name: value for name, value in state.items() if name not in transient} | {CURRENT: True}
 
@@ -64,7 +69,7 @@ def set_state(self: Any, state: dict[str, Any]) -> None:
 
 def attributes_of(value: Any) -> dict[str, Any]:
     """The attributes to save or copy. A user's subclass may have its own idea of them."""
-    attributes = dict(value.__getstate__() or {})
+    attributes = as_dict(value.__getstate__()).copy()
     attributes.pop(CURRENT, None)
     return attributes
 

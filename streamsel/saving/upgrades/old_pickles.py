@@ -124,10 +124,7 @@ class _Unpickler(NumpyUnpickler):
                 return record
 
             def __setstate__(self, attributes: Any) -> None:
-                if isinstance(attributes, tuple):
-                    in_dict, in_slots = attributes
-                    attributes = (in_dict or {}) | in_slots
-                Record.__init__(self, kind, {}, attributes)
+                Record.__init__(self, kind, {}, state.as_dict(attributes))
                 records[self] = records.pop(self, None)
 
         self.real_classes[id(StandIn)] = real
