@@ -84,7 +84,14 @@ def test_predict_without_a_header_and_without_the_target(write, tmp_path):
 
 @BATCHES
 @pytest.mark.parametrize(
-    "totals", ["Total,435,99.5\n", "Total\n", ",TOTAL:,99\n,,\n\n", "Sum,435,9\nAverage,14.5,3\n"]
+    "totals",
+    [
+        "Total,435,99.5\n",
+        "Total\n",
+        ",TOTAL:,99\n,,\n\n",
+        "Sum,435,9\nAverage,14.5,3\n",
+        "-,Total,9\n\nSource: our shops\n",
+    ],
 )
 def test_totals_are_no_example(write, batches, totals):
     with pytest.warns(UserWarning, match="row of totals"):
@@ -122,6 +129,12 @@ def test_a_first_row_with_words_for_numbers_stays(write, first):
 def test_predict_answers_a_blank_line_of_a_single_column(write, tmp_path):
     run(write("a,outcome\n1,p\n2,n\n"), "--save", tmp_path / "model")
     assert len(predict(tmp_path / "model", write('a\n1\n\n""\n2\n\n'))) == 4
+
+
+def test_a_single_column_may_hold_commas(write, tmp_path):
+    run(write("a;outcome\n1,5;p\n2,5;n\n"), "--save", tmp_path / "model")
+    expected = predict(tmp_path / "model", write("a\n1.5\n2.5\n"))
+    assert predict(tmp_path / "model", write("a\n1,5\n2,5\n")).equals(expected)
 
 
 def test_a_wrong_target_in_a_file_with_a_header_gets_no_hint(write):

@@ -84,10 +84,8 @@ class DelimitedParser:
                 if block:
                     yield self._without_headers(block)
         except records.UnclosedQuote:
-            raise ValueError(
-                f"{source.name}: a quote after line {self._n_lines} is never closed"
-            ) from None
-        for record in filter(lambda record: any(self._fields(record)), held):
+            raise self._unclosed_quote() from None
+        for record in filter(lambda record: margins.looks_like_totals(self._fields(record)), held):
             self._warn_of("totals", record)
 
     def _without_headers(self, block: list[str]) -> list[str]:
@@ -118,7 +116,7 @@ class DelimitedParser:
             return next((k + 1 for k in reversed(range(start)) if block[k].strip()), 0)
         for k in reversed(range(start)):
             fields = self._fields(block[k])
-            if not any(fields):
+            if not any(fields) or margins.looks_like_a_note(fields):
                 continue
             if not margins.looks_like_totals(fields) or self._is_known(fields):
                 break
@@ -155,14 +153,14 @@ class DelimitedParser:
 
     def _parse(self, data: bytes, as_text: set[str]) -> pd.DataFrame:
         names = self._names
+        missing = {name: list(self._missing) for name in names if name not in as_text}
         frame = pd.read_csv(
             io.BytesIO(data),
             sep=self._separator,
             names=[*names, ""],  # The spare column catches the fields of a row too long.
             dtype=dict.fromkeys(as_text, object),
             decimal=self._marks.of() or ".",
-            na_values={name: [*self._missing] for name in names if name not in as_text}
-            | {"": [""]},
+            na_values=missing | {"": [""]},
             keep_default_na=False,
             skipinitialspace=True,
             low_memory=False,
@@ -181,6 +179,9 @@ class DelimitedParser:
                     "put quotes around a value that holds the separator"
                 )
             line += record.count("\n")
+        return self._unclosed_quote()
+
+    def _unclosed_quote(self) -> ValueError:
         return ValueError(
             f"{self._source.name}: a quote after line {self._n_lines} is never closed"
         )

@@ -40,7 +40,8 @@ def find_header(lines: Iterator[str], source: Source, columns: Columns, is_sure:
         text = _with_wrapped_lines(line, copy.copy(ahead))
         n_named = {s: len(columns.recognised(split(text, s))) for s in SEPARATORS}
         if most := max(n_named.values()):
-            separator = _sniff(text, "".join(s for s in SEPARATORS if n_named[s] == most))
+            fitting = [s for s in SEPARATORS if n_named[s] == most and len(split(text, s)) > 1]
+            separator = _sniff(text, "".join(fitting))
             fields = split(text, separator)
             if is_sure or not _is_data(fields, columns, is_first=not "".join(above).strip()):
                 n_lines = len(above) + text.removesuffix("\n").count("\n") + 1
@@ -74,12 +75,12 @@ def number_columns(lines: Iterator[str], source: Source, columns: Columns) -> He
 def _sniff(sample: str, separators: str) -> str:
     """The one of these separators that the sample uses."""
     if len(separators) <= 1:
-        return separators or ","
+        return separators or "\t"  # A single column may hold commas.
     sniffer = csv.Sniffer()
     sniffer.preferred = list(separators)
     try:
         return sniffer.sniff(sample, separators).delimiter
-    except csv.Error:  # One column, or rows of many lengths.
+    except csv.Error:  # Rows of many lengths.
         return max(reversed(separators), key=sample.count)
 
 

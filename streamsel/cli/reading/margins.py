@@ -23,14 +23,19 @@ _KINDS_OF_LABEL = ("class", "label", "category", "text", "string", "nominal", "t
 
 
 def looks_like_totals(fields: Fields) -> bool:
-    """Whether a word such as Total comes first, and only numbers follow. Missing fields are ""."""
-    word, *others = [field for field in fields if field] or [""]
-    return bool(_TOTAL.fullmatch(word)) and all(readings(f) or _TOTAL.fullmatch(f) for f in others)
+    """Whether the only words are such as Total. Here and below, a missing field is empty."""
+    words = [field for field in fields if any(map(str.isalnum, field)) and not readings(field)]
+    return bool(words) and all(map(_TOTAL.fullmatch, words))
+
+
+def looks_like_a_note(fields: Fields) -> bool:
+    """Whether this may be a remark under the totals, such as the table's source."""
+    return " " in fields[0] and not any(fields[1:]) and not looks_like_totals(fields)
 
 
 def is_totals(fields: Fields, above: Sequence[Fields]) -> bool:
     """Whether one of a file's last rows sums up the rows above: in them, Total is no category."""
-    column = next(k for k, field in enumerate(fields) if field)
+    column = next(k for k, field in enumerate(fields) if _TOTAL.fullmatch(field))
     return all(row[column] != fields[column] for row in above)
 
 
