@@ -1,12 +1,11 @@
 """Online learners: the Selector's candidates, each also usable alone."""
 
 from streamsel.learners.base import Learner
-from streamsel.learners.batch import C45, ADTree
 from streamsel.learners.bayes import NaiveBayes
-from streamsel.learners.first_paper import paper
 from streamsel.learners.forest import Forest
 from streamsel.learners.kernel_ridge import KernelRidge
 from streamsel.learners.network import Network
+from streamsel.learners.paper import C45, ADTree, paper
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.vfi import VFI
 

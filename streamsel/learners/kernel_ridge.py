@@ -3,11 +3,19 @@
 import math
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.compiling import (
+    Floats,
+    Record,
+    Records,
+    Singles,
+    inlined,
+    lean_kernel,
+    vector_loop,
+)
 from streamsel.learners.numerics import add_scaled, dot, softmax
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
@@ -17,8 +25,10 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
-from streamsel.learners.windowed import WINDOWED, Windowed, keep
-from streamsel.rows import Block, Floats, widen
+from streamsel.learners.window import Rows, store_row
+from streamsel.learners.windowed import WINDOWED, KernelCalls, Windowed, keep_row
+from streamsel.rows import Block, widen
+from streamsel.saving import array, record, saved
 
 # Higher smooths noisy labels, lower fits clean ones sooner.
 RIDGE = 0.8
@@ -49,6 +59,39 @@ STATE = np.dtype(
 COLUMN = np.dtype(SCALE, align=True)
 
 
+class Solution(NamedTuple):
+    """The regression on the solved rows.
+
+    Attributes
+    ----------
+    places
+        Shape (columns, rows): each row's coordinates.
+    factor
+        The Cholesky factor of the similarities, packed by row, with its diagonal inverted.
+    coefficients, means
+        Shapes (outputs, rows) and (outputs,).
+    """
+
+    columns: Records
+    places: Singles
+    factor: Singles
+    coefficients: Singles
+    means: Floats
+
+
+@saved(
+    window=object,
+    forget=object,
+    _state=array(STATE, 1),
+    _solution=record(
+        Solution,
+        columns=array(COLUMN, None),
+        places=array(np.float32, None, None),
+        factor=array(np.float32, None),
+        coefficients=array(np.float32, "outputs", None),
+        means=array(np.float64, "outputs"),
+    ),
+)
 class KernelRidge(Windowed):
     """Kernel ridge regression on class indicators, with similarity exp(-L1 distance / its mean).
 
@@ -88,15 +131,13 @@ class KernelRidge(Windowed):
         self.window, self.forget = window, forget
         self._start(STATE, window)
         self._state["forget"] = forget
-        # The columns; the kept rows' places, one line per column; the Cholesky factor, packed by
-        # row, with inverted diagonal; each class's coefficients; and each class's mean.
         empty = np.zeros((0, 0), np.float32)
-        self._fit: Any = np.zeros(0, COLUMN), empty, empty.ravel(), empty, np.zeros(0)
+        self._solution = Solution(np.zeros(0, COLUMN), empty, empty.ravel(), empty, np.zeros(0))
 
     def _allocate(self, room: int) -> None:
-        columns, places, factor, coefficients, means = self._fit
+        columns, places, factor, coefficients, means = self._solution
         room = min(room, self.window)
-        self._fit = (
+        self._solution = Solution(
             with_levels(columns, self._levels),
             widen(places, (len(self._levels), room)),
             widen(factor, (room * (room + 1) // 2,)),
@@ -104,47 +145,61 @@ class KernelRidge(Windowed):
             widen(means, (self._n_classes,)),
         )
 
+    def _bound_window(self) -> None:
+        """The window is the model, so it stays as long as it was asked to be."""
+
     def _held(self) -> int:
         return int(self._state["kept"].item())
 
-    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        similar, sample = np.empty(len(self._rows[1]), np.float32), np.empty(SCALING_ROWS)
-        rows = block.values, block.labels, block.weights
-        learn = partial(_learn, rows, learned, self._state, self._rows, self._fit, similar, sample)
-        return partial(_predict, block.values, out, self._state, self._fit, similar), learn, learn
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
+        similar, sample = np.empty(len(self._rows.labels), np.float32), np.empty(SCALING_ROWS)
+        state, solution = self._state, self._solution
+        learn = partial(
+            _learn, Rows.of(block), learned, state, self._rows, solution, similar, sample
+        )
+        predict = partial(_predict, block.values, out, state, solution, similar)
+        return KernelCalls(predict, learn, learn)
 
 
 @lean_kernel
-def _predict(values: Any, out: Any, states: Any, fit: Any, similar: Any) -> None:
+def _predict(
+    values: Floats, out: Floats, states: Records, solution: Solution, similar: Singles
+) -> None:
     for i in range(len(values)):
-        _answer(states[0], fit, values[i], similar, out[i])
+        _answer(states[0], solution, values[i], similar, out[i])
 
 
 @lean_kernel
 def _learn(
-    block: Any, out: Any, states: Any, rows: Any, fit: Any, similar: Any, sample: Any
+    block: Rows,
+    out: Floats,
+    states: Records,
+    rows: Rows,
+    solution: Solution,
+    similar: Singles,
+    sample: Floats,
 ) -> int:
     (values, labels, weights), state = block, states[0]
     for i in range(len(values)):
         if state.seen == state.room:
             return len(values) - i
         if len(out):
-            _answer(state, fit, values[i], similar, out[i])
+            _answer(state, solution, values[i], similar, out[i])
         full = state.kept == state.window
         if full and state.varied and not state.forget:
             continue
         if full:
             _drop_oldest(state, rows, state.window // 4)
-        keep(state, rows, state.kept, values[i], labels[i], weights[i])
+        keep_row(state, rows, state.kept, values[i], labels[i], weights[i])
         state.kept += 1
-        state.varied |= labels[i] != rows[1][0]
+        state.varied |= labels[i] != rows.labels[0]
         # Scales are frozen between these sizes, so that a row only extends the solution.
         step = 3 if state.seen < DOUBLING_FROM else 1
         due = state.seen == state.kept and _odd_part(state.seen) <= step
         if full or due or state.seen <= FIRST_ROWS:
-            _rescale(state, rows, fit, sample, out.shape[1])
+            _rescale(state, rows, solution, sample, out.shape[1])
         while state.solved < state.kept:
-            _extend(state, rows, fit, similar, out.shape[1])
+            _extend(state, rows, solution, similar, out.shape[1])
     return 0
 
 
@@ -154,25 +209,25 @@ def _odd_part(number: int) -> int:
 
 
 @lean_kernel
-def place_of(column: Any, value: float) -> float:
+def place_of(column: Record, value: float) -> float:
     """A value's coordinate. Missing is the centre of a number, and one more category."""
     if math.isnan(value):
         return 0.0
     if column.levels:
         return 2 * CATEGORY_DISTANCE * (value + 1)
-    return standardise(value, column.centre, column.gain)
+    return np.float64(standardise(value, column.centre, column.gain))
 
 
 @inlined
-def farthest(column: Any) -> float:
+def farthest(column: Record) -> float:
     """The most that a column adds to a distance: all categories are equally far apart."""
     return CATEGORY_DISTANCE if column.levels else 1e9
 
 
 @lean_kernel
-def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
+def _compare(state: Record, solution: Solution, row: Floats, similar: Singles) -> None:
     """The row's similarity to each solved one."""
-    columns, places = fit[0], fit[1]
+    columns, places = solution.columns, solution.places
     for i in range(state.solved):
         similar[i] = 0
     for j in range(len(columns)):
@@ -183,7 +238,7 @@ def _compare(state: Any, fit: Any, row: Any, similar: Any) -> None:
 
 
 @vector_loop
-def _decay(distances: Any, rate: Any) -> None:
+def _decay(distances: Singles, rate: np.float32) -> None:
     """exp(-rate x distance) in place, as a short series squared four times, which vectorises."""
     for i in range(len(distances)):
         x = min(np.float64(rate * distances[i]), 20.0) / 16
@@ -192,33 +247,48 @@ def _decay(distances: Any, rate: Any) -> None:
 
 
 @vector_loop
-def add_distances(totals: Any, place: Any, places: Any, limit: Any) -> None:
+def add_distances(totals: Singles, place: np.float32, places: Singles, limit: np.float32) -> None:
     for i in range(min(len(totals), len(places))):
         totals[i] += min(abs(place - places[i]), limit)
 
 
 @lean_kernel
-def _regress(state: Any, fit: Any, similar: Any, k: int) -> float:
-    return fit[4][k] + dot(fit[3][k], similar[: state.solved])
+def _regress(state: Record, solution: Solution, similar: Singles, k: int) -> float:
+    return solution.means[k] + dot(solution.coefficients[k], similar[: state.solved])
 
 
 @lean_kernel
-def _answer(state: Any, fit: Any, row: Any, similar: Any, out: Any) -> None:
-    _compare(state, fit, row, similar)
-    # The slope at which an indicator's regression is about a calibrated probability.
-    slope = 3.5 + 1.3 * math.log(len(out))
+def _answer(state: Record, solution: Solution, row: Floats, similar: Singles, out: Floats) -> None:
+    _compare(state, solution, row, similar)
     for k in range(len(out)):
-        out[k] = slope * _regress(state, fit, similar, k)
-    softmax(out)
+        out[k] = _regress(state, solution, similar, k)
+    _to_probabilities(out)
+
+
+@inlined
+def _to_probabilities(indicators: Floats) -> None:
+    # The slope at which an indicator's regression is about a calibrated probability.
+    slope = 3.5 + 1.3 * math.log(len(indicators))
+    for k in range(len(indicators)):
+        indicators[k] *= slope
+    softmax(indicators)
+
+
+@inlined
+def _class_indicator(label: int, k: int) -> bool:
+    """What output k is fitted to."""
+    return k == label
 
 
 @lean_kernel
-def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> None:
+def _extend(
+    state: Record, rows: Rows, solution: Solution, similar: Singles, n_classes: int
+) -> None:
     """Add the next kept row to the factor and the coefficients, in time quadratic in rows."""
-    columns, places, factor, coefficients, _ = fit
+    columns, places, factor, coefficients, _ = solution
     n = state.solved
-    row, label, weight = rows[0][n], rows[1][n], rows[2][n]
-    _compare(state, fit, row, similar)
+    row, label, weight = rows.values[n], rows.labels[n], rows.weights[n]
+    _compare(state, solution, row, similar)
     newest = factor[n * (n + 1) // 2 :]
     variance = 1 + RIDGE / min(max(weight, 1e-6), 100.0)
     for i in range(n):
@@ -228,7 +298,8 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
     variance = max(variance, 1e-3)
     newest[n] = 1 / math.sqrt(variance)
     for k in range(n_classes):
-        coefficients[k, n] = ((k == label) - _regress(state, fit, similar, k)) / variance
+        residual = _class_indicator(label, k) - _regress(state, solution, similar, k)
+        coefficients[k, n] = residual / variance
     for i in range(n):
         similar[i] = newest[i]
     for i in range(n - 1, -1, -1):
@@ -244,10 +315,9 @@ def _extend(state: Any, rows: Any, fit: Any, similar: Any, n_classes: int) -> No
 
 
 @lean_kernel
-def _rescale(state: Any, rows: Any, fit: Any, sample: Any, n_classes: int) -> None:
+def _rescale(state: Record, rows: Rows, solution: Solution, sample: Floats, n_classes: int) -> None:
     """Fit the scales, the mean distance and the class means again, and drop the solution."""
-    values, labels, weights = rows
-    columns, means, n = fit[0], fit[4], state.kept
+    values, columns, n = rows.values, solution.columns, state.kept
     distance, n_pairs = 0.0, 0
     for j in range(len(columns)):
         column = columns[j]
@@ -263,22 +333,25 @@ def _rescale(state: Any, rows: Any, fit: Any, sample: Any, n_classes: int) -> No
                 distance += min(abs(gap), limit)
                 n_pairs += 1
     state.sharpness = SHARPNESS / (distance / n_pairs if distance else max(len(columns), 1))
+    _fit_class_shares(rows, n, solution.means, n_classes)
+    state.solved = 0
+
+
+@inlined
+def _fit_class_shares(rows: Rows, n: int, means: Floats, n_classes: int) -> None:
     total = SMOOTHING
     for k in range(n_classes):
         means[k] = SMOOTHING / n_classes
     for i in range(n):
-        means[labels[i]] += weights[i]
-        total += weights[i]
+        means[rows.labels[i]] += rows.weights[i]
+        total += rows.weights[i]
     for k in range(n_classes):
         means[k] /= total
-    state.solved = 0
 
 
 @lean_kernel
-def _drop_oldest(state: Any, rows: Any, count: int) -> None:
-    values, labels, weights = rows
+def _drop_oldest(state: Record, rows: Rows, count: int) -> None:
     state.kept -= count
-    for i in range(state.kept):
-        for j in range(values.shape[1]):
-            values[i, j] = values[i + count, j]
-        labels[i], weights[i] = labels[i + count], weights[i + count]
+    for slot in range(state.kept):
+        old = slot + count
+        store_row(rows, slot, rows.values[old], rows.labels[old], rows.weights[old])

@@ -3,11 +3,21 @@
 import math
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    Lanes,
+    Record,
+    Records,
+    Singles,
+    aligned,
+    inlined,
+    lean_kernel,
+)
 from streamsel.compiling.lanes import (
     bits,
     full,
@@ -27,9 +37,11 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
-from streamsel.learners.windowed import WINDOWED, Windowed, expect, keep
-from streamsel.rows import Block, Floats, widen
+from streamsel.learners.window import Rows
+from streamsel.learners.windowed import WINDOWED, KernelCalls, Windowed, keep_row, prefetch_row
+from streamsel.rows import Block, widen
 from streamsel.rows.encoder import OWN_CODES
+from streamsel.saving import array, record, saved
 
 # Units per hidden layer. More fit many classes better; time grows with the square.
 UNITS = 64
@@ -37,6 +49,7 @@ UNITS = 64
 REPLAYS = 2
 # More of them before about this many rows, when that is cheap and each label matters.
 EARLY_REPLAYS, YOUTH = 6, 1024
+# Rows to replay from: a power of two. More forget less, and take more memory.
 WINDOW = 4096
 # The second layer starts with room for more rows than this, which keeps a young model light.
 SHALLOW_ROWS = 128
@@ -54,12 +67,38 @@ STATE = np.dtype([*WINDOWED, ("age", "f8"), ("fast_loss", "f8"), ("slow_loss", "
 # A number has two inputs from `first`: its value, and "is missing". A category has one per code.
 COLUMN = np.dtype([*SCALE, ("first", "i8")], align=True)
 SIGNAL = np.dtype([("input", "u4"), ("level", "f4")])
-# Lines of the work array: the two hidden layers, and the first one's share of the error.
-FIRST, SECOND, BLAME = range(3)
-CACHE_LINE = 64
+# Lines of `Activations.units`: the two hidden layers, and the gradient at the first one.
+FIRST, SECOND, GRADIENT = range(3)
 ZERO = np.float32(0)
 
 
+class Layers(NamedTuple):
+    """Weights from the inputs (0 is a constant), between the hidden layers, and to the outputs."""
+
+    columns: Records
+    inputs: Singles
+    middle: Singles
+    outputs: Singles
+
+
+class Activations(NamedTuple):
+    """What a forward pass leaves for the backward one. `n_signals[0]` inputs were switched on."""
+
+    units: Singles
+    signals: Records
+    n_signals: Integers
+
+
+_WEIGHTS = array(np.float32, None, UNITS)
+
+
+@saved(
+    seed=object,
+    _state=array(STATE, 1),
+    _layers=record(
+        Layers, columns=array(COLUMN, None), inputs=_WEIGHTS, middle=_WEIGHTS, outputs=_WEIGHTS
+    ),
+)
 class Network(Windowed):
     """A network of two hidden layers that scales its own inputs and keeps all it learns.
 
@@ -92,10 +131,8 @@ class Network(Windowed):
         super().__init__(classes, nominal)
         self.seed = seed
         self._start(STATE, WINDOW, seed)
-        # The columns, then the weights from the inputs (0 is a constant), between the hidden
-        # layers, and to the classes.
-        layers = [np.zeros((size, UNITS), np.float32) for size in (1, 0, 0)]
-        self._layers: Any = np.zeros(0, COLUMN), *layers
+        weights = [np.zeros((size, UNITS), np.float32) for size in (1, 0, 0)]
+        self._layers = Layers(np.zeros(0, COLUMN), *weights)
 
     def _allocate(self, room: int) -> None:
         columns, inputs, middle, outputs = self._layers
@@ -103,24 +140,23 @@ class Network(Windowed):
             columns, inputs = _add_inputs(columns, inputs, self._levels)
         middle = widen(middle, (UNITS if room > SHALLOW_ROWS else 0, 0))
         outputs = widen(outputs, (self._n_classes, 0))
-        layers = inputs, middle, outputs
-        self._layers = columns, *(map(_aligned, layers) if len(middle) else layers)
+        if len(middle):
+            inputs, middle, outputs = map(aligned, (inputs, middle, outputs))
+        self._layers = Layers(columns, inputs, middle, outputs)
 
-    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        # The units' outputs; the inputs that are on; and how many those are.
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
         signals = np.empty(len(self._levels) + 1, SIGNAL)
-        work = np.empty((3, UNITS), np.float32), signals, np.empty(1, np.int64)
-        rows = block.values, block.labels, block.weights
+        work = Activations(np.empty((3, UNITS), np.float32), signals, np.empty(1, np.int64))
         spare = np.empty(self._n_classes + SCALING_ROWS)
-        arguments = rows, learned, self._state, self._rows, self._layers, work, spare
-        return (
+        arguments = Rows.of(block), learned, self._state, self._rows, self._layers, work, spare
+        return KernelCalls(
             partial(_predict, block.values, out, self._layers, work),
             partial(_learn, *arguments, out[:0]),
             partial(_learn, *arguments, out),
         )
 
 
-def _add_inputs(before: Any, inputs: Any, levels: Any) -> tuple[Any, Any]:
+def _add_inputs(before: Records, inputs: Singles, levels: Integers) -> tuple[Records, Singles]:
     """The columns and the input weights, with room for new features and categories."""
     columns = with_levels(before, levels)
     sizes = _count_inputs(columns)
@@ -136,64 +172,72 @@ def _add_inputs(before: Any, inputs: Any, levels: Any) -> tuple[Any, Any]:
     return columns, inputs
 
 
-def _aligned(weights: Any) -> Any:
-    """Lines of weights that start on a cache line are read twice as fast."""
-    if weights.ctypes.data % CACHE_LINE == 0:
-        return weights
-    room = np.empty(weights.nbytes + CACHE_LINE, np.uint8)
-    copy = np.ndarray(weights.shape, weights.dtype, room.data, -room.ctypes.data % CACHE_LINE)
-    copy[:] = weights
-    return copy
-
-
-def _count_inputs(columns: Any) -> Any:
+def _count_inputs(columns: Records) -> Integers:
     return np.where(columns["levels"], np.minimum(columns["levels"], OWN_CODES), 2)
 
 
 @lean_kernel
-def _predict(values: Any, out: Any, layers: Any, work: Any) -> None:
+def _predict(values: Floats, out: Floats, layers: Layers, work: Activations) -> None:
     for i in range(len(values)):
         _forward(layers, work, values[i], out[i])
 
 
 @lean_kernel
 def _learn(
-    block: Any, out: Any, states: Any, rows: Any, layers: Any, work: Any, spare: Any, known: Any
+    block: Rows,
+    out: Floats,
+    states: Records,
+    window: Rows,
+    layers: Layers,
+    work: Activations,
+    spare: Floats,
+    known: Floats,
 ) -> int:
     """If `known` has a row, it is the answer for the block's one row, and `work` is that pass's."""
-    (values, labels, weights), state = block, states[0]
-    errors, sample = spare[: out.shape[1]], spare[out.shape[1] :]
-    for i in range(len(values)):
+    state = states[0]
+    answer, sample, mask = spare[: out.shape[1]], spare[out.shape[1] :], state.window - 1
+    for i in range(len(block.values)):
         if state.seen == state.room:
-            return len(values) - i
-        slot = state.seen % WINDOW
-        keep(state, rows, slot, values[i], labels[i], weights[i])
+            return len(block.values) - i
+        slot = state.seen & mask
+        keep_row(state, window, slot, block.values[i], block.labels[i], block.weights[i])
         for replay in range(1 + REPLAYS + EARLY_REPLAYS * YOUTH // (state.seen + YOUTH)):
-            next_slot = (state.seen - 1 - below(state, min(int(state.age), WINDOW))) % WINDOW
-            expect(rows[0][next_slot])
+            next_slot = (state.seen - 1 - below(state, min(int(state.age), state.window))) & mask
+            prefetch_row(window.values[next_slot])
             if replay or not len(known):
-                _forward(layers, work, rows[0][slot], errors)
+                _forward(layers, work, window.values[slot], answer)
             else:
-                for k in range(len(errors)):
-                    errors[k] = known[0, k]
+                for k in range(len(answer)):
+                    answer[k] = known[0, k]
             if not replay:
-                _watch_for_change(state, errors[labels[i]])
-                for k in range(len(errors) if len(out) else 0):
-                    out[i, k] = errors[k]
+                _watch_for_change(state, _class_loss(answer, block.labels[i]))
+                for k in range(len(answer) if len(out) else 0):
+                    out[i, k] = answer[k]
                 if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 1:
-                    _rescale(state, rows[0], layers[0], sample)
-            errors[rows[1][slot]] -= 1
-            if errors[rows[1][slot]] < -NEGLIGIBLE:
-                step = min(rows[2][slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
-                _backward(state, layers, work, errors, step)
+                    _rescale(state, window.values, layers.columns, sample)
+            if _to_class_errors(answer, window.labels[slot]) > NEGLIGIBLE:
+                step = min(window.weights[slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
+                _backward(state, layers, work, answer, step)
             slot = next_slot
     return 0
 
 
+@inlined
+def _class_loss(probabilities: Floats, label: int) -> float:
+    """The log loss, bounded so that one row cannot pass for a change."""
+    return -math.log(probabilities[label] + 0.01)
+
+
+@inlined
+def _to_class_errors(probabilities: Floats, label: int) -> float:
+    """Turn them into the log loss's gradient in the scores, and return its largest size."""
+    probabilities[label] -= 1
+    return -probabilities[label]
+
+
 @lean_kernel
-def _watch_for_change(state: Any, probability: float) -> None:
+def _watch_for_change(state: Record, loss: float) -> None:
     """Grow older, or younger while the recent loss is well above the usual."""
-    loss = -math.log(probability + 0.01)
     state.fast_loss += (loss - state.fast_loss) / min(state.seen, 128)
     state.slow_loss += (loss - state.slow_loss) / min(state.seen, 1024)
     changed = state.fast_loss > state.slow_loss + 0.3 * math.sqrt(state.slow_loss + 0.06)
@@ -201,11 +245,11 @@ def _watch_for_change(state: Any, probability: float) -> None:
 
 
 @lean_kernel
-def _rescale(state: Any, values: Any, columns: Any, sample: Any) -> None:
+def _rescale(state: Record, values: Floats, columns: Records, sample: Floats) -> None:
     for j in range(len(columns)):
         column = columns[j]
         if not column.levels:
-            centre, gain = measure(values, min(state.seen, WINDOW), j, sample)
+            centre, gain = measure(values, min(state.seen, state.window), j, sample)
             # A new scale upsets what was learned, so it must be clearly different.
             near = abs(centre - column.centre) * gain < 1 and gain / 2 < column.gain < gain * 2
             rare = gain == CONSTANT_GAIN and abs(centre - column.centre) * column.gain < 1
@@ -214,7 +258,7 @@ def _rescale(state: Any, values: Any, columns: Any, sample: Any) -> None:
 
 
 @inlined
-def _read(columns: Any, row: Any, signals: Any) -> int:
+def _read(columns: Records, row: Floats, signals: Records) -> int:
     """List the inputs that a row switches on, and return how many."""
     signals[0].input, signals[0].level = 0, 1
     count = 1
@@ -233,7 +277,7 @@ def _read(columns: Any, row: Any, signals: Any) -> int:
 
 
 @inlined
-def _check(layers: Any, units: Any) -> None:
+def _check(layers: Layers, units: Singles) -> None:
     """Knowing the width also lets the compiler drop the handling of short lines."""
     _, inputs, middle, outputs = layers
     if not inputs.shape[1] == middle.shape[1] == outputs.shape[1] == units.shape[1] == UNITS:
@@ -241,19 +285,19 @@ def _check(layers: Any, units: Any) -> None:
 
 
 @inlined
-def _line(weights: Any, i: int) -> Any:
+def _line(weights: Singles, i: int) -> Lanes:
     return load(weights[np.uint64(i)], 0, UNITS, 0)
 
 
 @inlined
-def _top(first: Any, second: Any) -> Any:
+def _top(first: Lanes, second: Lanes) -> Lanes:
     """What the classes see: both layers, and a constant."""
     both = where(first > 0, first, ZERO) + where(second > 0, second, ZERO)
     return where(positions(UNITS) == 0, 1, both)
 
 
 @lean_kernel
-def _forward(layers: Any, work: Any, row: Any, out: Any) -> None:
+def _forward(layers: Layers, work: Activations, row: Floats, out: Floats) -> None:
     """Fill `out`, and leave in `work` what `_backward` needs."""
     columns, inputs, middle, outputs = layers
     units, signals, count = work
@@ -276,21 +320,23 @@ def _forward(layers: Any, work: Any, row: Any, out: Any) -> None:
 
 
 @inlined
-def _backward(state: Any, layers: Any, work: Any, errors: Any, step: float) -> None:
+def _backward(
+    state: Record, layers: Layers, work: Activations, errors: Floats, step: float
+) -> None:
     """One step, divided in each layer by the size of its input, so that no row is too loud."""
     _, inputs, middle, outputs = layers
     units, signals, count = work
     _check(layers, units)
     first, second = _line(units, FIRST), _line(units, SECOND)
-    top, blame = _top(first, second), full(UNITS, ZERO)
+    top, gradient = _top(first, second), full(UNITS, ZERO)
     upper = np.float32(-UPPER_STEP * step / (4 + total(top * top)))
     for k in range(len(errors)):
         if abs(errors[k]) > NEGLIGIBLE / 4:
             error, weights = np.float32(errors[k]), _line(outputs, k)
-            blame += error * weights
+            gradient += error * weights
             store(outputs[k], 0, weights + upper * error * top)
-    store(units[BLAME], 0, where(first > 0, blame, ZERO))
-    blame = where(second > 0, blame, ZERO)
+    store(units[GRADIENT], 0, where(first > 0, gradient, ZERO))
+    gradient = where(second > 0, gradient, ZERO)
     on = bits(first > 0) if len(middle) else 0
     while on:
         h = lowest_bit(on)
@@ -298,12 +344,12 @@ def _backward(state: Any, layers: Any, work: Any, errors: Any, step: float) -> N
         if middle[h, 0] == 0:
             _start(state, middle[h], 1 / UNITS)
         weights = _line(middle, h)
-        units[BLAME, h] += total(blame * weights)
-        store(middle[h], 0, weights + upper * units[FIRST, h] * blame)
+        units[GRADIENT, h] += total(gradient * weights)
+        store(middle[h], 0, weights + upper * units[FIRST, h] * gradient)
     energy = 4.0
     for signal in signals[: count[0]]:
         energy += signal.level * signal.level
-    change = -INPUT_STEP * step / energy * _line(units, BLAME)
+    change = -INPUT_STEP * step / energy * _line(units, GRADIENT)
     for signal in signals[: count[0]]:
         if inputs[signal.input, 0] == 0:
             _start(state, inputs[signal.input], 0.5 / count[0] if signal.input else 0.16)
@@ -311,7 +357,7 @@ def _backward(state: Any, layers: Any, work: Any, errors: Any, step: float) -> N
 
 
 @lean_kernel
-def _start(state: Any, weights: Any, variance: float) -> None:
+def _start(state: Record, weights: Singles, variance: float) -> None:
     """Weights are zero until first used, so that all unseen categories are alike."""
     for h in range(len(weights)):
         weights[h] = (2 * uniform(state) - 1) * math.sqrt(3 * variance)

@@ -2,17 +2,28 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel, vector_loop
+from streamsel.compiling import (
+    Lanes,
+    Reals,
+    Record,
+    Records,
+    Singles,
+    inlined,
+    lean_kernel,
+    vector_loop,
+)
 from streamsel.compiling.lanes import convert, full, load, store, total, view, where
 
 # The fields that these kernels expect in a learner's record of scalars.
 PROGRESS = [("seen", "i8"), ("mean_weight", "f8"), ("random", "u8")]
 # Weights are compared with their mean over about this many rows.
 WEIGHT_MEMORY = 1024
+# A row counts as at most this many times the mean weight. More honours extreme weights, and lets
+# one such row make those after it negligible for longer.
+HEAVIEST_RATIO = 1000.0
 # Classes that are worked on at once.
 LANES = 8
 # A double is a sign, a power of two plus BIAS, and a fraction of FRACTION_BITS.
@@ -24,7 +35,7 @@ EXP_SERIES = tuple(1 / math.factorial(k) for k in range(10, -1, -1))
 LOG_SERIES = tuple(2 / k for k in range(15, 0, -2))
 
 
-def new_state(dtype: np.dtype, seed: int | None) -> Any:
+def new_state(dtype: np.dtype, seed: int | None) -> Records:
     """A learner's scalars, as an array of one record. No seed is the same as 0."""
     state = np.zeros(1, dtype)
     state["random"] = 0 if seed is None else operator.index(seed) % 2**64
@@ -32,7 +43,7 @@ def new_state(dtype: np.dtype, seed: int | None) -> Any:
 
 
 @inlined
-def _random_bits(state: Any) -> Any:
+def _random_bits(state: Record) -> np.uint64:
     """By SplitMix64."""
     state.random += np.uint64(0x9E3779B97F4A7C15)
     bits = state.random
@@ -41,33 +52,37 @@ def _random_bits(state: Any) -> Any:
 
 
 @inlined
-def uniform(state: Any) -> float:
+def uniform(state: Record) -> float:
     """A number in [0, 1)."""
     return np.int64(_random_bits(state) >> np.uint64(11)) * 2.0**-53
 
 
 @inlined
-def below(state: Any, bound: int) -> Any:
+def below(state: Record, bound: int) -> int:
     """A whole number in [0, bound), for a bound below 2^31."""
-    return np.int64(_random_bits(state) >> np.uint64(32)) * bound >> 32
+    return int(np.int64(_random_bits(state) >> np.uint64(32)) * bound >> 32)
 
 
 @inlined
-def count_row(state: Any, weight: float) -> float:
+def count_row(state: Record, weight: float) -> float:
     """Count a row, and return its weight relative to the mean, so that the unit does not matter."""
     state.seen += 1
+    if state.seen == 2:  # The first row had no mean to be compared with.
+        state.mean_weight = min(state.mean_weight, HEAVIEST_RATIO * weight)
+    if state.seen > 1:
+        weight = min(weight, HEAVIEST_RATIO * state.mean_weight)
     state.mean_weight += (weight - state.mean_weight) / min(state.seen, WEIGHT_MEMORY)
     return weight / state.mean_weight
 
 
 @vector_loop
-def add_scaled(target: Any, factor: Any, source: Any) -> None:
+def add_scaled(target: Singles, factor: np.float32, source: Singles) -> None:
     for i in range(min(len(target), len(source))):
         target[i] += factor * source[i]
 
 
 @inlined
-def dot(one: Any, other: Any) -> Any:
+def dot(one: Singles, other: Singles) -> np.float32:
     """Of singles, as far as the shorter goes."""
     sums, length = full(LANES, np.float32(0)), min(len(one), len(other))
     whole = length - length % LANES
@@ -80,7 +95,7 @@ def dot(one: Any, other: Any) -> Any:
 
 
 @inlined
-def exp(x: Any) -> Any:
+def exp(x: Lanes) -> Lanes:
     """Of double lanes that are not above 0, to 12 digits."""
     ordinary = x > -700
     x, extreme = where(ordinary, x, 0), where(x <= -700, 0, x)
@@ -93,7 +108,7 @@ def exp(x: Any) -> Any:
 
 
 @inlined
-def log(x: Any) -> Any:
+def log(x: Lanes) -> Lanes:
     """Of double lanes that are positive and finite, to 12 digits; NaN for the others."""
     power = (view(x, np.int64) - ROOT_HALF_BITS) >> FRACTION_BITS
     near_one = view(view(x, np.int64) - (power << FRACTION_BITS), np.float64)
@@ -105,7 +120,7 @@ def log(x: Any) -> Any:
 
 
 @inlined
-def softmax(scores: Any) -> None:
+def softmax(scores: Reals) -> None:
     """Turn scores into probabilities in place."""
     if len(scores) == 2:  # The commonest case needs only one exponential.
         ahead = int(scores[1] > scores[0])
@@ -116,7 +131,7 @@ def softmax(scores: Any) -> None:
 
 
 @lean_kernel
-def _softmax_in_lanes(scores: Any) -> None:
+def _softmax_in_lanes(scores: Reals) -> None:
     highest, sums = scores[0], full(LANES, 0.0)
     for k in range(1, len(scores)):
         highest = max(highest, scores[k])

@@ -4,13 +4,25 @@ import abc
 
 import numpy as np
 
+from streamsel.compiling import (
+    Floats,
+)
 from streamsel.learners.protocol import BlockModel
-from streamsel.rows import Block, Floats, Row, Schema, widen
+from streamsel.learners.window import Window, affordable_rows
+from streamsel.rows import Block, Schema
+from streamsel.saving import saved, unset_or
 
-# Rows kept for a refit: more fit better, and make the pause of a refit longer.
+# Rows kept for a refit: more fit better, and make the pause of a refit longer. Fewer are kept of
+# rows that are very wide.
 WINDOW = 8192
 
 
+@saved(
+    window=unset_or(int),
+    _recent=unset_or(Window),
+    _schema=unset_or(Schema),
+    _fitted=unset_or(Schema | None),
+)
 class Refitted(BlockModel):
     """Refits after 1, 2, 4, ... rows, and then whenever the window has turned over.
 
@@ -19,7 +31,6 @@ class Refitted(BlockModel):
     """
 
     window = WINDOW
-    _seen = 0
     _fitted: Schema | None = None
 
     @abc.abstractmethod
@@ -37,11 +48,9 @@ class Refitted(BlockModel):
 
     def reshape(self, schema: Schema) -> None:
         self._schema = schema
-        if not self._seen:
-            self._values = np.empty((0, 0))
-            self._labels = np.empty(0, np.int64)
-            self._weights = np.empty(0)
-            self._originals: list[Row] = []
+        if not self._has_rows():
+            self._recent = Window(self.window)
+        self._recent.shrink(affordable_rows(self.window, len(schema.features)))
 
     def predict_block(self, block: Block, out: Floats) -> None:
         if self._fitted is None:
@@ -54,35 +63,25 @@ class Refitted(BlockModel):
         out[:, : known.shape[1]] = known
 
     def learn_block(self, block: Block, out: Floats) -> None:
-        start = 0
+        recent, start = self._recent, 0
+        recent.shrink(self.window)
         while start < len(block):
-            turnover = (self._seen // self.window + 1) * self.window
-            due = (
-                min(1 << self._seen.bit_length(), turnover) if turnover == self.window else turnover
-            )
-            stop = min(len(block), start + due - self._seen)
+            due = self._next_refit()
+            stop = min(len(block), start + due - recent.seen)
             piece = block.slice(start, stop)
             if len(out):
                 self.predict_block(piece, out[start:stop])
-            self._keep(piece)
-            if self._seen == due:
-                kept, width = min(due, self.window), block.values.shape[1]
-                originals = list(self._originals) if self.reads_originals else None
-                values = self._values[:kept, :width].copy()
-                labels, weights = self._labels[:kept].copy(), self._weights[:kept].copy()
-                self.refit(Block(values, labels, weights, originals))
+            recent.append(piece, self.reads_originals)
+            if recent.seen == due:
+                self.refit(recent.to_block(block.values.shape[1]))
             start = stop
 
-    def _keep(self, block: Block) -> None:
-        start = self._seen % self.window
-        stop, width = start + len(block), block.values.shape[1]
-        room = min(1 << (stop - 1).bit_length(), self.window)
-        self._values = widen(self._values, (room, width), np.nan)
-        self._labels = widen(self._labels, (room,))
-        self._weights = widen(self._weights, (room,))
-        self._values[start:stop, :width] = block.values
-        self._labels[start:stop] = block.labels
-        self._weights[start:stop] = block.weights
-        if self.reads_originals and block.originals is not None:
-            self._originals[start:stop] = block.originals
-        self._seen += len(block)
+    def _has_rows(self) -> bool:
+        """A subclass need not call `__init__`, so there is no window before `reshape`."""
+        return hasattr(self, "_recent") and self._recent.seen > 0
+
+    def _next_refit(self) -> int:
+        seen, capacity = self._recent.seen, self._recent.capacity
+        if seen < capacity:
+            return min(1 << seen.bit_length(), capacity)
+        return (seen // capacity + 1) * capacity

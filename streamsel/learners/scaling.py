@@ -1,11 +1,16 @@
 """Robust standardisation of numeric columns, fitted on a learner's kept rows."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    Records,
+    inlined,
+    lean_kernel,
+)
 from streamsel.compiling.lanes import full, highest, load, where
 from streamsel.learners.numerics import LANES
 
@@ -21,14 +26,14 @@ REACH = 3.0
 
 
 @inlined
-def standardise(value: float, centre: float, gain: float) -> Any:
+def standardise(value: float, centre: float, gain: float) -> np.float32:
     """About the z-score near the centre, flattening to +-3."""
     score = min(max((value - centre) * gain, -FARTHEST), FARTHEST)
     return np.float32(score) / np.sqrt(np.float32(1 + 0.5 * abs(score) + 0.1 * score * score))
 
 
 @lean_kernel
-def measure(values: Any, n_rows: int, j: int, room: Any) -> tuple[float, float]:
+def measure(values: Floats, n_rows: int, j: int, room: Floats) -> tuple[float, float]:
     """The centre and gain of column j, with outliers pulled in, from as many rows as fit `room`."""
     count, i = 0, 0
     for _ in range(min(n_rows, len(room))):
@@ -52,7 +57,7 @@ def measure(values: Any, n_rows: int, j: int, room: Any) -> tuple[float, float]:
 
 
 @lean_kernel
-def _quantiles(sample: Any, tail: int) -> tuple[float, float, float]:
+def _quantiles(sample: Floats, tail: int) -> tuple[float, float, float]:
     """The values that sorting would put at `tail`, in the middle, and `tail` from the end.
 
     Each is the greatest with no more than so many below it. Counting those needs no branches.
@@ -68,7 +73,7 @@ def _quantiles(sample: Any, tail: int) -> tuple[float, float, float]:
     return highest(low), highest(median), highest(high)
 
 
-def with_levels(columns: Any, levels: Any) -> Any:
+def with_levels(columns: Records, levels: Integers) -> Records:
     """One record per column of a schema, keeping what the earlier ones hold."""
     grown = np.zeros(len(levels), columns.dtype)
     grown[: len(columns)] = columns

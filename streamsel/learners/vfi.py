@@ -6,13 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel
-from streamsel.learners.cells import find_cell, is_numeric, is_worth_a_table, keep_row
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    inlined,
+    kernel,
+    lean_kernel,
+)
 from streamsel.learners.counting import Counting
+from streamsel.learners.histograms import Histograms, find_bin, is_numeric, is_worth_a_table
 from streamsel.learners.information import information
-from streamsel.rows import Block, Floats, Integers, Schema, widen
+from streamsel.learners.window import Rows, store_row
+from streamsel.rows import Block, Schema, widen
 from streamsel.rows.encoder import OWN_CODES
 from streamsel.rows.values import LARGEST
+from streamsel.saving import array, saved
 
 # A feature's table has end points x classes entries. Past 64 classes, end points are thinned.
 TABLE_ENTRIES, FEWEST_END_POINTS = 8192, 16
@@ -21,6 +29,7 @@ BIAS, TINY = -0.6, 1e-11
 LEAST_ENTROPY = 1e-16
 
 
+@saved(weight_by_confidence=object, _ends=array(np.float64, None, None, 2))
 class VFI(Counting):
     """Voting feature intervals (Demiröz and Güvenir, 1997), as in Weka.
 
@@ -64,23 +73,26 @@ class VFI(Counting):
 
     def reshape(self, schema: Schema) -> None:
         super().reshape(schema)
-        self._ends = widen(self._ends, (len(schema.levels), len(self._totals), 2), np.nan)
+        self._ends = widen(
+            self._ends, (len(schema.levels), len(self._histograms.totals), 2), np.nan
+        )
 
     def _run(self, block: Block, out: Floats, learn: bool) -> None:
         _run(
             block.values, block.labels, block.weights, out, learn, bool(self.weight_by_confidence),
-            self._starts, self._edges, self._counts, self._totals, self._ends, self._kept,
-            self._seen,
+            *self._histograms, self._ends, *self._recent.rows, self._recent.seen,
         )  # fmt: skip
 
-    def _redraw(self, kept: Floats) -> None:
+    def _redraw(self, kept: Rows) -> None:
         points = self._ends.reshape(len(self._ends), 2 * self._ends.shape[1])[self._numeric]
         points.sort()
-        most = max(TABLE_ENTRIES // int(np.count_nonzero(self._totals)), FEWEST_END_POINTS)
+        most = max(
+            TABLE_ENTRIES // int(np.count_nonzero(self._histograms.totals)), FEWEST_END_POINTS
+        )
         if points.shape[1] > most:
             last = np.maximum(np.isfinite(points).sum(axis=1) - 1, 0)
             points = np.take_along_axis(points, np.outer(last, np.arange(most)) // (most - 1), 1)
-        # An end point is a cell of its own, between two open intervals.
+        # An end point is a bin of its own, between two open intervals.
         cuts = np.empty((len(points), 2 * points.shape[1]))
         _surround(points, cuts)
         self._recount(cuts, kept)
@@ -112,31 +124,33 @@ def _run(
     counts: Floats,
     totals: Floats,
     ends: Floats,
-    kept: Floats,
+    kept_values: Floats,
+    kept_labels: Integers,
+    kept_weights: Floats,
     seen: int,
 ) -> None:
-    table = starts, edges, counts, totals
+    histograms = Histograms(starts, edges, counts, totals)
+    kept = Rows(kept_values, kept_labels, kept_weights)
     tabulated = not learn and is_worth_a_table(values, edges)
     votes = np.empty((len(edges) if tabulated else 1, out.shape[1]))
     for j in range(values.shape[1] if tabulated else 0):
-        for cell in range(starts[j], starts[j + 1]):
-            _vote(votes[cell], j, cell, confident, table)
+        for bin_index in range(starts[j], starts[j + 1]):
+            _vote(votes[bin_index], j, bin_index, confident, histograms)
     for i in range(len(values)):
         if len(out):
-            _predict(values[i], out[i], votes, tabulated, confident, table)
+            _predict(values[i], out[i], votes, tabulated, confident, histograms)
         if learn:
-            keep_row(kept, seen + i, values[i], labels[i], weights[i])
-            _count(values[i], labels[i], weights[i], ends, table)
+            store_row(kept, (seen + i) % len(kept_labels), values[i], labels[i], weights[i])
+            _count(values[i], labels[i], weights[i], ends, histograms)
 
 
 @inlined
-def _count(row: Floats, label: int, weight: float, ends: Floats, table: tuple) -> None:
-    starts, edges, counts, totals = table
-    totals[label] += weight
+def _count(row: Floats, label: int, weight: float, ends: Floats, histograms: Histograms) -> None:
+    histograms.totals[label] += weight
     for j in range(len(row)):
         value = row[j]
-        counts[find_cell(starts, edges, j, value), label] += weight
-        if is_numeric(starts, edges, j) and abs(value) < LARGEST:
+        histograms.counts[find_bin(histograms, j, value), label] += weight
+        if is_numeric(histograms, j) and abs(value) < LARGEST:
             if not value >= ends[j, label, 0]:
                 ends[j, label, 0] = value
             if not value <= ends[j, label, 1]:
@@ -145,27 +159,33 @@ def _count(row: Floats, label: int, weight: float, ends: Floats, table: tuple) -
 
 @inlined
 def _predict(
-    row: Floats, out: Floats, votes: Floats, tabulated: bool, confident: bool, table: tuple
+    row: Floats,
+    out: Floats,
+    votes: Floats,
+    tabulated: bool,
+    confident: bool,
+    histograms: Histograms,
 ) -> None:
-    starts, edges, _, totals = table
     for label in range(len(out)):
         out[label] = 0.0
     for j in range(len(row)):
-        cell = find_cell(starts, edges, j, row[j])
+        bin_index = find_bin(histograms, j, row[j])
         if not tabulated:
-            _vote(votes[0], j, cell, confident, table)
-            cell = 0
+            _vote(votes[0], j, bin_index, confident, histograms)
+            bin_index = 0
         for label in range(len(out)):
-            out[label] += votes[cell, label]
+            out[label] += votes[bin_index, label]
     if not _normalise(out):
-        _vote_evenly(out, totals)
+        _vote_evenly(out, histograms.totals)
 
 
 @lean_kernel
-def _vote(vote: Floats, column: int, cell: int, confident: bool, table: tuple) -> None:
-    """Fill in what a value in this cell adds to each class."""
-    starts, edges, _, totals = table
-    numeric, place = is_numeric(starts, edges, column), cell - starts[column]
+def _vote(
+    vote: Floats, column: int, bin_index: int, confident: bool, histograms: Histograms
+) -> None:
+    """Fill in what a value in this bin adds to each class."""
+    starts, totals = histograms.starts, histograms.totals
+    numeric, place = is_numeric(histograms, column), bin_index - starts[column]
     # Ids share the codes past OWN_CODES, and a vote of noise would count like any other.
     abstains = place == 0 or (not numeric and place > OWN_CODES)
     tiny = TINY if confident else 0.0
@@ -173,10 +193,10 @@ def _vote(vote: Floats, column: int, cell: int, confident: bool, table: tuple) -
         vote[label] = 0.0
         if totals[label] > 0 and not abstains:
             if numeric and place % 2 == 0:  # On an end point.
-                below = _weight(column, cell - 1, label, table)
-                weight = (below + _weight(column, cell + 1, label, table)) / 2
+                below = _weight(column, bin_index - 1, label, histograms)
+                weight = (below + _weight(column, bin_index + 1, label, histograms)) / 2
             else:
-                weight = _weight(column, cell, label, table)
+                weight = _weight(column, bin_index, label, histograms)
             vote[label] = (weight + tiny) / (totals[label] + tiny)
     if abstains:
         return
@@ -189,15 +209,15 @@ def _vote(vote: Floats, column: int, cell: int, confident: bool, table: tuple) -
 
 
 @inlined
-def _weight(column: int, cell: int, label: int, table: tuple) -> float:
+def _weight(column: int, bin_index: int, label: int, histograms: Histograms) -> float:
     """An interval also gets half of what lies on each of its end points."""
-    starts, edges, counts, _ = table
-    weight: float = counts[cell, label]
-    if is_numeric(starts, edges, column):
-        if cell - 1 > starts[column]:
-            weight += counts[cell - 1, label] / 2
-        if cell + 1 < starts[column + 1]:
-            weight += counts[cell + 1, label] / 2
+    starts, counts = histograms.starts, histograms.counts
+    weight: float = counts[bin_index, label]
+    if is_numeric(histograms, column):
+        if bin_index - 1 > starts[column]:
+            weight += counts[bin_index - 1, label] / 2
+        if bin_index + 1 < starts[column + 1]:
+            weight += counts[bin_index + 1, label] / 2
     return weight
 
 

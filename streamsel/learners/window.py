@@ -1,26 +1,33 @@
 """The most recent rows of a stream, in a ring: row n of the stream is in slot n % capacity."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from streamsel.compiling import Floats, Indices, Integers, Reals, inlined
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    inlined,
+)
 from streamsel.rows import Block, Row
 from streamsel.rows.block import grown
+from streamsel.saving import BadState, array, record, saved
+from streamsel.saving.kinds import Kind
 
-# A window of wide rows is halved until it fits in this many bytes. More keeps more of them to
-# learn from. One that was asked to be very long gets ROW_BYTES for each row, if that is more.
-WINDOW_BYTES, ROW_BYTES = 16 << 20, 2048
+# A window of rows with more than WIDE columns is halved until it fits in WINDOW_BYTES. More bytes
+# keep more of those rows to learn from.
+WIDE, WINDOW_BYTES = 256, 16 << 20
 
 
 class Rows(NamedTuple):
     """A block's or a window's arrays, as kernels take them. Spare columns hold NaN."""
 
     values: Floats
-    labels: Indices
-    weights: Reals
+    # Each owner chooses these types: narrow ones save memory.
+    labels: NDArray[Any]
+    weights: NDArray[Any]
 
     @classmethod
     def of(cls, block: Block) -> Self:
@@ -68,12 +75,22 @@ def surviving_slots(seen: int, capacity: int, smaller: int) -> Integers:
 
 def affordable_rows(capacity: int, n_columns: int) -> int:
     """The capacity, halved as often as rows of this width require."""
-    most_bytes = max(WINDOW_BYTES, capacity * ROW_BYTES)
-    while capacity > 1 and capacity * n_columns * 8 > most_bytes:
+    while n_columns > WIDE and capacity > 1 and capacity * n_columns * 8 > WINDOW_BYTES:
         capacity //= 2
     return capacity
 
 
+def saved_rows(label_type: DTypeLike = np.int64, weight_type: DTypeLike = np.float64) -> Kind:
+    """The declaration of a saved `Rows`."""
+    return record(
+        Rows,
+        values=array(np.float64, "slots", None),
+        labels=array(label_type, "slots"),
+        weights=array(weight_type, "slots"),
+    )
+
+
+@saved(capacity=int, seen=int, rows=saved_rows(), originals=list)
 @dataclass(eq=False)
 class Window:
     """A ring that takes memory only as rows come.
@@ -95,6 +112,10 @@ class Window:
 
     def __len__(self) -> int:
         return min(self.seen, self.capacity)
+
+    def _check_state(self) -> None:
+        if self.capacity < 1 or not 0 <= min(self.seen, self.capacity) <= len(self.rows.labels):
+            raise BadState(f"has {len(self.rows.labels)} rows of the {self.seen} that it has seen")
 
     def shrink(self, capacity: int) -> None:
         """Keep only the newest rows, and no more than so many from now on."""

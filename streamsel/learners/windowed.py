@@ -2,16 +2,30 @@
 
 import abc
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import direct, inlined
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    Record,
+    direct,
+    inlined,
+)
 from streamsel.compiling.lanes import prefetch
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
 from streamsel.learners.protocol import Bound, RowCalls
-from streamsel.rows import Block, Floats, Schema, widen
+from streamsel.learners.window import (
+    Rows,
+    affordable_rows,
+    saved_rows,
+    store_row,
+    surviving_slots,
+)
+from streamsel.rows import Block, Schema
+from streamsel.saving import array, saved, unset_or
 
 # The fields of a learner's record of scalars. It needs more room when `seen` reaches `room`.
 WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
@@ -19,38 +33,53 @@ WINDOWED = [*PROGRESS, ("window", "i8"), ("room", "i8")]
 ROOMS = 50, 100, 160, 256
 
 
+class KernelCalls(NamedTuple):
+    """Those that learn return the number of rows that they had no room for."""
+
+    predict: partial[Any]
+    learn: partial[Any]
+    learn_predicted: partial[Any]
+
+
+@saved(
+    _rows=saved_rows(np.uint16, np.float32),
+    _levels=unset_or(array(np.int64, None)),
+    _n_classes=unset_or(int),
+)
 class Windowed(Learner):
     """A subclass writes `_allocate`, and says how to call its two kernels.
 
     Attributes
     ----------
+    _state
+        One record that starts with the fields WINDOWED. A subclass declares it as saved.
     _rows
-        (values, labels, weights) of up to `window` rows. Spare columns hold NaN.
+        Up to `state.window` rows, which is halved if they are too wide for their memory.
     """
 
     def _start(self, dtype: np.dtype, window: int, seed: int | None = None) -> None:
         self._state = new_state(dtype, seed)
         self._state["window"], self._state["room"] = window, ROOMS[0]
-        self._rows: Any = np.zeros((0, 0)), np.zeros(0, np.uint16), np.zeros(0, np.float32)
+        self._rows = Rows.empty(np.uint16, np.float32)
 
     @abc.abstractmethod
     def _allocate(self, room: int) -> None:
         """Size the arrays for `_levels`, `_n_classes` and this many rows seen."""
 
     @abc.abstractmethod
-    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        """The kernel calls that predict into `out`, learn into `learned`, and learn just after
-        predicting. Those that learn return the number of rows that they had no room for."""
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
+        """The calls that predict into `out`, learn into `learned`, and learn after predicting."""
 
     def reshape(self, schema: Schema) -> None:
         self._levels, self._n_classes = schema.levels, len(schema.classes)
+        self._bound_window()
         self._make_room()
 
     def predict_block(self, block: Block, out: Floats) -> None:
-        self._calls(block, out, out)[0]()
+        self._calls(block, out, out).predict()
 
     def learn_block(self, block: Block, out: Floats) -> None:
-        while left := self._calls(block, out, out)[1]():
+        while left := self._calls(block, out, out).learn():
             done = len(block) - left
             block, out = block.slice(done, len(block)), out[done:]
             room = self._state["room"].item()
@@ -64,31 +93,36 @@ class Windowed(Learner):
 
     def kept_rows(self) -> Floats:
         """The encoded rows in the window, in no particular order."""
-        return self._rows[0][: self._held()]
+        return self._rows.values[: self._held()]
 
     def _held(self) -> int:
         return int(self._state["seen"].item())
 
+    def _bound_window(self) -> None:
+        seen, window = self._state["seen"].item(), self._state["window"].item()
+        smaller = affordable_rows(window, len(self._levels))
+        if smaller < window:
+            self._state["window"] = smaller
+            self._move_slots(surviving_slots(seen, window, smaller))
+
+    def _move_slots(self, slots: Integers) -> None:
+        """Keep only these slots, in this order, of every array that has one item for each."""
+        self._rows = self._rows.select(slots)
+
     def _make_room(self) -> None:
         room = self._state["room"].item()
-        kept = min(room, self._state["window"].item())
-        values, labels, weights = self._rows
-        values = widen(values, (kept, len(self._levels)), np.nan)
-        self._rows = values, widen(labels, (kept,)), widen(weights, (kept,))
+        self._rows = self._rows.widened(min(room, self._state["window"].item()), len(self._levels))
         self._allocate(room)
 
 
 @inlined
-def keep(state: Any, rows: Any, slot: int, row: Any, label: int, weight: float) -> None:
+def keep_row(state: Record, rows: Rows, slot: int, row: Floats, label: int, weight: float) -> None:
     """Count a row and store it, with its weight relative to the mean."""
-    values, labels, weights = rows
-    for j in range(len(row)):
-        values[slot, j] = row[j]
-    labels[slot], weights[slot] = label, count_row(state, weight)
+    store_row(rows, slot, row, label, count_row(state, weight))
 
 
 @inlined
-def expect(row: Any) -> None:
+def prefetch_row(row: Floats) -> None:
     """Start to fetch a kept row from memory: all of it, unless it is wide."""
     for j in range(0, min(len(row), 64), 8):
         prefetch(row, j)

@@ -1,24 +1,54 @@
-"""Naive Bayes's kernels for counting and predicting.
-
-Cells that act as one (a group of categories, or missing values and the mode) share a row of
-`pooled`: `pools[cell]` is that row, or ALONE. `parts[column]` counts the column's pools and its
-other cells that are in use.
-"""
+"""Naive Bayes's kernels for counting and predicting."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    Records,
+    inlined,
+    kernel,
+    lean_kernel,
+)
 from streamsel.learners.bayes.gaussian import add_value, normal_mass
-from streamsel.learners.cells import find_cell, is_numeric, is_worth_a_table, keep_row
-from streamsel.rows import Floats, Integers
+from streamsel.learners.histograms import Histograms, find_bin, is_numeric, is_worth_a_table
+from streamsel.learners.window import Rows, store_row
 
 ALONE = -1
-# The places in `settings`. A smoothing of 0 stands for 1 / (rows + 1).
-SMOOTHING, SKIPS_MISSING, SKIPS_UNSEEN = range(3)
 # Likelihoods are multiplied, which is quicker than adding logarithms, until one is this small.
 NEAR_UNDERFLOW = 1e-200
+
+
+class Model(NamedTuple):
+    """All that naive Bayes predicts from.
+
+    Attributes
+    ----------
+    pools, pooled
+        Bins that act as one (a group of categories, or missing values and the mode) share a row
+        of `pooled`: `pools[bin_index]` is that row, or ALONE.
+    parts
+        For each column, the number of its pools and of its other bins that are in use.
+    exponents
+        Each column's weight.
+    normals
+        Shape (columns, classes), or empty if numbers are binned.
+    smoothing
+        0 stands for 1 / (rows + 1).
+    """
+
+    histograms: Histograms
+    pools: Integers
+    pooled: Floats
+    parts: Integers
+    exponents: Floats
+    normals: Records
+    smoothing: float
+    skips_missing: bool
+    skips_unseen: bool
 
 
 @kernel
@@ -28,7 +58,6 @@ def run(
     weights: Floats,
     out: Floats,
     learn: bool,
-    settings: Floats,
     starts: Integers,
     edges: Floats,
     counts: Floats,
@@ -37,67 +66,76 @@ def run(
     pooled: Floats,
     parts: Integers,
     exponents: Floats,
-    normals: Floats,
-    kept: Floats,
+    normals: Records,
+    smoothing: float,
+    skips_missing: bool,
+    skips_unseen: bool,
+    kept_values: Floats,
+    kept_labels: Integers,
+    kept_weights: Floats,
     seen: int,
 ) -> None:
     """Predict each row if `out` has rows, then count it if `learn`."""
-    table = starts, edges, counts, totals, pools, pooled, parts, normals
+    histograms = Histograms(starts, edges, counts, totals)
+    model = Model(
+        histograms, pools, pooled, parts, exponents, normals, smoothing, skips_missing, skips_unseen
+    )
+    kept = Rows(kept_values, kept_labels, kept_weights)
     tabulated = not learn and is_worth_a_table(values, edges)
     factors = np.empty((len(edges) + 1 if tabulated else 1, out.shape[1]))
     for j in range(values.shape[1] if tabulated else 0):
-        for cell in range(starts[j], starts[j + 1]):
-            _likelihoods(factors[cell + 1], j, cell, exponents[j], settings, table)
+        for bin_index in range(starts[j], starts[j + 1]):
+            _likelihoods(factors[bin_index + 1], j, bin_index, model)
     latest = np.full(values.shape[1] if tabulated else 0, np.nan)
     for i in range(len(values)):
         if len(out):
-            _predict(values[i], out[i], factors, latest, settings, table, exponents)
+            _predict(values[i], out[i], factors, latest, model)
         if learn:
-            keep_row(kept, seen + i, values[i], labels[i], weights[i])
-            _count(values[i], labels[i], weights[i], settings, table)
+            store_row(kept, (seen + i) % len(kept_labels), values[i], labels[i], weights[i])
+            _count(values[i], labels[i], weights[i], model)
 
 
 @kernel
 def pool(leaders: Integers, counts: Floats) -> tuple[Integers, Floats]:
-    """Return `pools` and `pooled`, given for each cell a number that only its pool shares."""
+    """Return `pools` and `pooled`, given for each bin a number that only its pool shares."""
     sizes, numbers = np.zeros(len(leaders), np.int64), np.full(len(leaders), ALONE)
     for leader in leaders:
         sizes[leader] += 1
     pools, n_pools = np.full(len(leaders), ALONE), 0
-    for cell, leader in enumerate(leaders):
+    for bin_index, leader in enumerate(leaders):
         if sizes[leader] > 1 and numbers[leader] == ALONE:
             numbers[leader] = n_pools
             n_pools += 1
-        pools[cell] = numbers[leader]
+        pools[bin_index] = numbers[leader]
     pooled = np.zeros((n_pools, counts.shape[1]))
-    for cell in range(len(leaders)):
-        for label in range(counts.shape[1] if pools[cell] != ALONE else 0):
-            pooled[pools[cell], label] += counts[cell, label]
+    for bin_index in range(len(leaders)):
+        for label in range(counts.shape[1] if pools[bin_index] != ALONE else 0):
+            pooled[pools[bin_index], label] += counts[bin_index, label]
     return pools, pooled
 
 
 @lean_kernel
 def count_parts(
-    settings: Floats, starts: Integers, counts: Floats, pools: Integers, parts: Integers
+    starts: Integers, counts: Floats, skips_missing: bool, pools: Integers, parts: Integers
 ) -> None:
-    """Fill `parts`. Pools are numbered in the order of their first cells."""
+    """Fill `parts`. Pools are numbered in the order of their first bins."""
     n_pools = 0
     for j in range(len(starts) - 1):
         parts[j] = 0
-        for cell in range(starts[j] + int(settings[SKIPS_MISSING]), starts[j + 1]):
-            if pools[cell] == n_pools:
+        for bin_index in range(starts[j] + int(skips_missing), starts[j + 1]):
+            if pools[bin_index] == n_pools:
                 n_pools += 1
                 parts[j] += 1
-            elif pools[cell] == ALONE and not _is_empty(counts[cell]):
+            elif pools[bin_index] == ALONE and not _is_empty(counts[bin_index]):
                 parts[j] += 1
 
 
 @inlined
-def _smoothing(settings: Floats, totals: Floats) -> float:
-    if settings[SMOOTHING]:
-        return float(settings[SMOOTHING])
+def _smoothing(model: Model) -> float:
+    if model.smoothing:
+        return model.smoothing
     total = 0.0
-    for weight in totals:
+    for weight in model.histograms.totals:
         total += weight
     return 1 / (total + 1)
 
@@ -111,52 +149,44 @@ def _is_empty(counts: Floats) -> bool:
 
 
 @inlined
-def _count(row: Floats, label: int, weight: float, settings: Floats, table: tuple) -> None:
-    starts, edges, counts, totals, pools, pooled, parts, normals = table
-    totals[label] += weight
+def _count(row: Floats, label: int, weight: float, model: Model) -> None:
+    histograms, pools, counts = model.histograms, model.pools, model.histograms.counts
+    histograms.totals[label] += weight
     for j in range(len(row)):
-        cell = find_cell(starts, edges, j, row[j])
-        if pools[cell] != ALONE:
-            pooled[pools[cell], label] += weight
-        elif counts[cell, label] == 0 and _is_empty(counts[cell]):
-            parts[j] += cell > starts[j] or not settings[SKIPS_MISSING]
-        counts[cell, label] += weight
-        if len(normals) and is_numeric(starts, edges, j):
-            add_value(normals[j, label], row[j], weight)
+        bin_index = find_bin(histograms, j, row[j])
+        if pools[bin_index] != ALONE:
+            model.pooled[pools[bin_index], label] += weight
+        elif counts[bin_index, label] == 0 and _is_empty(counts[bin_index]):
+            model.parts[j] += bin_index > histograms.starts[j] or not model.skips_missing
+        counts[bin_index, label] += weight
+        if len(model.normals) and is_numeric(histograms, j):
+            add_value(model.normals[j, label], row[j], weight)
 
 
 @inlined
-def _predict(
-    row: Floats,
-    out: Floats,
-    factors: Floats,
-    latest: Floats,
-    settings: Floats,
-    table: tuple,
-    exponents: Floats,
-) -> None:
-    """The first row of `factors` is scratch. Any others hold the likelihoods of the cells.
+def _predict(row: Floats, out: Floats, factors: Floats, latest: Floats, model: Model) -> None:
+    """The first row of `factors` is scratch. Any others hold the likelihoods of the bins.
 
     Under a normal curve, those are the likelihoods of the column's `latest` value.
     """
-    starts, edges, _, totals, _, _, _, normals = table
-    smoothing = _smoothing(settings, totals)
-    only_seen = settings[SKIPS_UNSEEN] and not _is_empty(totals)
+    histograms, starts, totals = model.histograms, model.histograms.starts, model.histograms.totals
+    smoothing = _smoothing(model)
+    only_seen = model.skips_unseen and not _is_empty(totals)
     for label in range(len(out)):
         out[label] = 0.0 if only_seen and totals[label] == 0 else totals[label] + smoothing
     in_logs, tabulated = False, len(factors) > 1
     for j in range(len(row)):
-        cell = find_cell(starts, edges, j, row[j])
-        place = cell + 1 if tabulated else 0
-        if len(normals) and cell > starts[j] and is_numeric(starts, edges, j):
+        bin_index = find_bin(histograms, j, row[j])
+        place = bin_index + 1 if tabulated else 0
+        if len(model.normals) and bin_index > starts[j] and is_numeric(histograms, j):
             if not tabulated or row[j] != latest[j]:
                 for label in range(len(out)):
-                    mass = normal_mass(normals[j, label], row[j])
-                    factors[place, label] = _power(mass, exponents[j])
+                    mass = normal_mass(model.normals[j, label], row[j])
+                    factors[place, label] = _power(mass, model.exponents[j])
             if tabulated:
                 latest[j] = row[j]
         elif not tabulated:
-            _likelihoods(factors[0], j, cell, exponents[j], settings, table)
+            _likelihoods(factors[0], j, bin_index, model)
         if in_logs:
             for label in range(len(out)):
                 out[label] += math.log(factors[place, label])
@@ -171,17 +201,16 @@ def _predict(
 
 
 @inlined
-def _likelihoods(
-    factors: Floats, column: int, cell: int, exponent: float, settings: Floats, table: tuple
-) -> None:
-    """Fill in each class's likelihood of a value in this cell, or 1 if it is left out."""
-    starts, _, counts, totals, pools, pooled, parts, _ = table
-    source = counts[cell] if pools[cell] == ALONE else pooled[pools[cell]]
-    unseen, skips_missing = _is_empty(source), settings[SKIPS_MISSING]
-    if (unseen and settings[SKIPS_UNSEEN]) or (skips_missing and cell == starts[column]):
+def _likelihoods(factors: Floats, column: int, bin_index: int, model: Model) -> None:
+    """Fill in each class's likelihood of a value in this bin, or 1 if it is left out."""
+    starts, _, counts, totals = model.histograms
+    pool, exponent = model.pools[bin_index], model.exponents[column]
+    source = counts[bin_index] if pool == ALONE else model.pooled[pool]
+    unseen, skips_missing = _is_empty(source), model.skips_missing
+    if (unseen and model.skips_unseen) or (skips_missing and bin_index == starts[column]):
         exponent = 0.0
-    smoothing = _smoothing(settings, totals)
-    prior = smoothing * (parts[column] + unseen)
+    smoothing = _smoothing(model)
+    prior = smoothing * (model.parts[column] + unseen)
     for label in range(len(factors)):
         present = max(totals[label] - skips_missing * counts[starts[column], label], 0.0)
         factors[label] = _power((source[label] + smoothing) / (present + prior), exponent)

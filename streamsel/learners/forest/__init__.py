@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from streamsel.compiling import Floats, Integers
 from streamsel.learners.forest import cuts, growing, streaming
-from streamsel.learners.windowed import Windowed
-from streamsel.rows import Block, Floats, widen
+from streamsel.learners.forest.growing import Growth, Trees
+from streamsel.learners.window import Rows
+from streamsel.learners.windowed import KernelCalls, Windowed
+from streamsel.rows import Block, widen
+from streamsel.saving import array, record, saved, unset_or
 
 # Slots and nodes are numbered in 16 bits.
 MAX_WINDOW = 32_768
@@ -18,6 +22,20 @@ MAX_SHARES = 1 << 17
 FIRST_TREES, ROWS_PER_TREE = 3, 32
 
 
+@saved(
+    n_trees=object,
+    window=object,
+    seed=object,
+    _state=array(growing.STATE, 1),
+    _n_planted=unset_or(int),
+    _trees=record(
+        Trees,
+        nodes=array(growing.NODE, "trees", "leaves"),
+        leaves=array(growing.LEAF, "trees", "leaves"),
+        shares=array(np.float32, "trees", "leaves", None),
+        gaps=array(np.uint16, "trees", None),
+    ),
+)
 class Forest(Windowed):
     """Randomised trees that follow the last `window` rows.
 
@@ -31,6 +49,7 @@ class Forest(Windowed):
         The number of trees, reached after at most 32 rows for each.
     window
         Rows kept: a power of two. Long windows learn more; short ones follow drift sooner.
+        Beyond 256 columns, it is halved as often as needed to stay within 16 MB.
     classes
         Labels that are known in advance.
     nominal
@@ -61,8 +80,7 @@ class Forest(Windowed):
             raise ValueError(f"window must be a power of two from 16 to {MAX_WINDOW}, not {window}")
         self.n_trees, self.window, self.seed = n_trees, window, seed
         self._start(growing.STATE, window, seed)
-        # One line per tree: its nodes, leaves, leaves' class shares, and row chains.
-        self._trees: Any = (
+        self._trees = Trees(
             np.zeros((0, 1), growing.NODE),
             np.zeros((0, 1), growing.LEAF),
             np.zeros((0, 1, 0), np.float32),
@@ -71,33 +89,38 @@ class Forest(Windowed):
 
     def _allocate(self, room: int) -> None:
         nodes, leaves, shares, gaps = self._trees
-        most_leaves = min(self.window // 2, MAX_SHARES // self._n_classes)
+        window = self._state["window"].item()
+        most_leaves = min(window // 2, MAX_SHARES // self._n_classes)
         self._state["most_leaves"] = most_leaves
         n_leaves = min(room // 2 + 2, most_leaves)
         n_trees = min(self.n_trees, max(FIRST_TREES, room // ROWS_PER_TREE))
         if n_leaves > nodes.shape[1]:  # Most of the old room is unused, and not worth copying.
             used = nodes["child"][:, 0, growing.N_LEAVES].max(initial=1)
             nodes, leaves, shares = nodes[:, :used], leaves[:, :used], shares[:, :used]
-        self._trees = (
+        self._trees = Trees(
             widen(nodes, (n_trees, n_leaves)),
             widen(leaves, (n_trees, n_leaves)),
             widen(shares, (n_trees, n_leaves, self._n_classes)),
-            widen(gaps, (n_trees, min(room, self.window))),
+            widen(gaps, (n_trees, min(room, window))),
         )
-        self._trees[0]["child"][len(nodes) :, 0, growing.ROOT] = ~0
+        self._trees.nodes["child"][len(nodes) :, 0, growing.ROOT] = ~0
         self._n_planted = n_trees
 
-    def _calls(self, block: Block, out: Floats, learned: Floats) -> tuple[partial[Any], ...]:
-        forest = np.empty(self._n_planted, growing.CURSOR), *self._trees
-        work = (
-            np.empty(2 * len(self._rows[1]) + 2, np.uint16),
+    def _move_slots(self, slots: Integers) -> None:
+        super()._move_slots(slots)
+        self._trees = self._trees._replace(gaps=self._trees.gaps.take(slots, axis=1))
+
+    def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
+        cursors = np.empty(self._n_planted, growing.CURSOR)
+        work = Growth(
+            self._levels,
+            np.empty(2 * len(self._rows.labels) + 2, np.uint16),
             np.empty(growing.MAX_WAITING, growing.TASK),
-            cuts.new_work(self._n_classes),
+            cuts.new_cut_search(self._n_classes),
         )
-        rows, window = (block.values, block.labels, block.weights), (*self._rows, self._levels)
-        arguments = rows, learned, self._state, window, forest, work
-        return (
-            partial(streaming.predict, block.values, out, forest),
+        arguments = Rows.of(block), learned, self._state, self._rows, cursors, self._trees, work
+        return KernelCalls(
+            partial(streaming.predict, block.values, out, cursors, self._trees),
             partial(streaming.learn, *arguments, False),
             partial(streaming.learn, *arguments, True),
         )

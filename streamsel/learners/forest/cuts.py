@@ -1,13 +1,22 @@
 """Choosing the cut that splits a leaf: the best of a few random ones, on a sample of its rows."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined
+from streamsel.compiling import (
+    Floats,
+    Indices,
+    Integers,
+    Lanes,
+    Record,
+    Records,
+    inlined,
+)
 from streamsel.compiling.lanes import full, gather, load, store, where
 from streamsel.learners.numerics import LANES, below, uniform
+from streamsel.learners.window import Rows
 
 # Cuts are compared on at most this many rows: more choose better, and take longer.
 SAMPLE = 32
@@ -24,10 +33,19 @@ SAMPLED = np.dtype([("slot", "u2"), ("rival", "u2"), ("group", "u4")], align=Tru
 LOW, HIGH, PURITY, WITHIN = range(4)
 
 
-def new_work(n_classes: int) -> tuple[Any, ...]:
-    """The sample; each class's group; each group's weight; the cuts' columns, and their lines."""
+class CutSearch(NamedTuple):
+    """Working memory: the sample; each class's group; each group's weight; the cuts on trial."""
+
+    sample: Records
+    group_of: Indices
+    totals: Floats
+    columns: Integers
+    lines: Floats
+
+
+def new_cut_search(n_classes: int) -> CutSearch:
     n_groups = min(n_classes, SAMPLE)
-    return (
+    return CutSearch(
         np.empty(SAMPLE, SAMPLED),
         np.empty(n_classes, np.int32),
         np.empty(n_groups),
@@ -37,10 +55,11 @@ def new_work(n_classes: int) -> tuple[Any, ...]:
 
 
 @inlined
-def choose_cut(state: Any, window: Any, slots: Any, work: Any, best: Any) -> bool:
+def choose_cut(
+    state: Record, window: Rows, levels: Integers, slots: Indices, work: CutSearch, best: Record
+) -> bool:
     """Write a cut into the node `best`, if there is one. Each parts two rows of unlike classes."""
-    values, _, _, levels = window
-    sample, _, totals, columns, lines = work
+    values, sample, columns, lines = window.values, work.sample, work.columns, work.lines
     if len(slots) < (FEWEST_ROWS if state.seen > SAMPLE else 2):
         return False
     size, n_groups = _draw_sample(state, window, slots, work)
@@ -59,7 +78,7 @@ def choose_cut(state: Any, window: Any, slots: Any, work: Any, best: Any) -> boo
                 columns[n_drawn], lines[LOW, n_drawn], lines[HIGH, n_drawn] = column, low, high
                 n_drawn += 1
         if n_drawn:
-            _score(window, sample, totals[:n_groups], columns, lines)
+            _score(window, sample, work.totals[:n_groups], columns, lines)
             winner = 0
             for k in range(1, n_drawn):
                 winner = k if lines[PURITY, k] > lines[PURITY, winner] else winner
@@ -70,10 +89,10 @@ def choose_cut(state: Any, window: Any, slots: Any, work: Any, best: Any) -> boo
 
 
 @inlined
-def _draw_sample(state: Any, window: Any, slots: Any, work: Any) -> tuple[int, int]:
+def _draw_sample(state: Record, window: Rows, slots: Indices, work: CutSearch) -> tuple[int, int]:
     """Sample rows evenly, group them by class, and return the numbers of rows and groups."""
-    _, labels, weights, _ = window
-    sample, group_of, totals, _, _ = work
+    labels, weights = window.labels, window.weights
+    sample, group_of, totals = work.sample, work.group_of, work.totals
     size = min(len(slots), SAMPLE)
     stride = len(slots) / size
     position = uniform(state) * (stride - 1)
@@ -100,7 +119,7 @@ def _draw_sample(state: Any, window: Any, slots: Any, work: Any) -> tuple[int, i
 
 
 @inlined
-def _find_rivals(sample: Any) -> None:
+def _find_rivals(sample: Records) -> None:
     """The rows after the last are the first ones again."""
     last = len(sample) - 1
     first = 0
@@ -113,7 +132,9 @@ def _find_rivals(sample: Any) -> None:
 
 
 @inlined
-def _cut_between(state: Any, one: Any, other: Any, levels: Any) -> tuple[int, float, float]:
+def _cut_between(
+    state: Record, one: Floats, other: Floats, levels: Integers
+) -> tuple[int, float, float]:
     """A random column, and a range that holds just one of two rows; column -1 if they are equal."""
     width, column = len(levels), 0
     for attempt in range(2 * width):
@@ -135,9 +156,9 @@ def _cut_between(state: Any, one: Any, other: Any, levels: Any) -> tuple[int, fl
 
 
 @inlined
-def _score(window: Any, sample: Any, totals: Any, columns: Any, lines: Any) -> None:
-    """Find each cut's purity: the Gini purity of its two sides, times their weight."""
-    values, _, weights, _ = window
+def _score(window: Rows, sample: Records, totals: Floats, columns: Integers, lines: Floats) -> None:
+    """Weigh each group inside each cut, and find the cuts' purities."""
+    values, weights = window.values, window.weights
     if lines.shape[1] != LANES:
         raise IndexError("each cut needs a lane")
     low, high, zero = _line(lines, LOW), _line(lines, HIGH), full(LANES, 0.0)
@@ -148,6 +169,13 @@ def _score(window: Any, sample: Any, totals: Any, columns: Any, lines: Any) -> N
         value, line = gather(values[row.slot], chosen), WITHIN + row.group
         added = where((low <= value) & (value <= high), weights[row.slot], zero)
         store(lines[line], 0, _line(lines, line) + added)
+    store(lines[PURITY], 0, _gini_purity(totals, lines))
+
+
+@inlined
+def _gini_purity(totals: Floats, lines: Floats) -> Lanes:
+    """Of each cut's two sides, times their weight."""
+    zero = full(LANES, 0.0)
     weight_in = weight_out = zero + 1e-30
     squares_in = squares_out = zero
     for group in range(len(totals)):
@@ -155,9 +183,9 @@ def _score(window: Any, sample: Any, totals: Any, columns: Any, lines: Any) -> N
         beyond = where(within < totals[group], totals[group] - within, zero)
         weight_in, squares_in = weight_in + within, squares_in + within * within
         weight_out, squares_out = weight_out + beyond, squares_out + beyond * beyond
-    store(lines[PURITY], 0, squares_in / weight_in + squares_out / weight_out)
+    return squares_in / weight_in + squares_out / weight_out
 
 
 @inlined
-def _line(lines: Any, line: int) -> Any:
+def _line(lines: Floats, line: int) -> Lanes:
     return load(lines[line], 0, LANES, 0)

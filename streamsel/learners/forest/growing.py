@@ -1,13 +1,23 @@
 """Growing part of a randomised tree from rows of the window."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Indices,
+    Integers,
+    Record,
+    Records,
+    Singles,
+    inlined,
+    lean_kernel,
+)
 from streamsel.compiling.lanes import full, load, positions, store, where
-from streamsel.learners.forest.cuts import choose_cut
+from streamsel.learners.forest.cuts import CutSearch, choose_cut
 from streamsel.learners.numerics import LANES
+from streamsel.learners.window import Rows
 from streamsel.learners.windowed import WINDOWED
 
 STATE = np.dtype([*WINDOWED, ("most_leaves", "i8"), ("next_regrowth", "i8"), ("regrown", "i8")])
@@ -33,16 +43,54 @@ MAX_WAITING = 18
 TRACE, ZERO = np.float32(1e-12), np.float32(0)
 
 
+class Trees(NamedTuple):
+    """Arrays with one line for each tree.
+
+    Attributes
+    ----------
+    shares
+        Shape (trees, leaves, classes).
+    gaps
+        Shape (trees, slots): how much older the previous row of the same leaf is, or 0 for none.
+    """
+
+    nodes: Records
+    leaves: Records
+    shares: Singles
+    gaps: Indices
+
+
+class Tree(NamedTuple):
+    """One line of `Trees`, and where the present row is in it."""
+
+    cursor: Record
+    nodes: Records
+    leaves: Records
+    shares: Singles
+    gaps: Indices
+
+
+class Growth(NamedTuple):
+    """What growing needs beside the rows: the columns' levels, and working memory."""
+
+    levels: Integers
+    order: Indices
+    tasks: Records
+    cut_search: CutSearch
+
+
 @inlined
-def inside(node: Any, value: float) -> int:
+def inside(node: Record, value: float) -> int:
     return int((node.low <= value) & (value <= node.high))
 
 
 @lean_kernel
-def grow(state: Any, window: Any, tree: Any, work: Any, n_rows: int, n_classes: int) -> None:
+def grow(
+    state: Record, window: Rows, tree: Tree, work: Growth, n_rows: int, n_classes: int
+) -> None:
     """Split the leaf that the tree is at, which holds the slots `order[:n_rows]`, newest first."""
-    cursor, nodes, _, _, _ = tree
-    order, tasks, cutting = work
+    cursor, nodes = tree.cursor, tree.nodes
+    levels, order, tasks, cut_search = work
     _plan(tasks[0], ~cursor.at, cursor.parent, cursor.side, 0, n_rows)
     waiting = 1
     limit = min(state.most_leaves, state.seen // 2 + 2)
@@ -51,14 +99,15 @@ def grow(state: Any, window: Any, tree: Any, work: Any, n_rows: int, n_classes: 
         task = tasks[waiting]
         leaf, start, stop = task.leaf, task.start, task.stop
         new = nodes[0].child[N_LEAVES]
+        slots = order[start:stop]
         room = new < limit and waiting + 2 <= MAX_WAITING
-        if not (room and choose_cut(state, window, order[start:stop], cutting, nodes[new])):
+        if not (room and choose_cut(state, window, levels, slots, cut_search, nodes[new])):
             _link(state, tree, leaf, order, start, stop)
             continue
         nodes[0].child[N_LEAVES] += 1
         nodes[task.parent].child[task.side] = new
         nodes[new].child[0], nodes[new].child[1] = ~leaf, ~new
-        middle = _partition(window[0], nodes[new], order, start, stop)
+        middle = _partition(window.values, nodes[new], order, start, stop)
         settle(window, tree, leaf, new, order[middle:stop], n_classes)
         settle(window, tree, leaf, leaf, order[start:middle], n_classes)
         # The smaller side goes first, so that few tasks wait.
@@ -69,10 +118,11 @@ def grow(state: Any, window: Any, tree: Any, work: Any, n_rows: int, n_classes: 
 
 
 @inlined
-def settle(window: Any, tree: Any, parent: int, leaf: int, slots: Any, n_classes: int) -> None:
+def settle(
+    window: Rows, tree: Tree, parent: int, leaf: int, slots: Indices, n_classes: int
+) -> None:
     """Set a leaf's class shares from its rows, leaning on the shares that `parent` has now."""
-    _, labels, weights, _ = window
-    _, _, leaves, shares, _ = tree
+    labels, weights, leaves, shares = window.labels, window.weights, tree.leaves, tree.shares
     share, slots, mass = shares[leaf, :n_classes], slots[:SETTLING_ROWS], INHERITED
     for k in range(0, n_classes, LANES):
         sums = load(shares[parent], k, LANES, 0) * INHERITED + TRACE
@@ -85,15 +135,14 @@ def settle(window: Any, tree: Any, parent: int, leaf: int, slots: Any, n_classes
 
 
 @inlined
-def _plan(task: Any, leaf: int, parent: int, side: int, start: int, stop: int) -> None:
+def _plan(task: Record, leaf: int, parent: int, side: int, start: int, stop: int) -> None:
     task.leaf, task.parent, task.side, task.start, task.stop = leaf, parent, side, start, stop
 
 
 @inlined
-def _link(state: Any, tree: Any, leaf: int, order: Any, start: int, stop: int) -> None:
+def _link(state: Record, tree: Tree, leaf: int, order: Indices, start: int, stop: int) -> None:
     """Chain a finished leaf's rows: each slot holds the distance to the next older one."""
-    _, _, leaves, _, gaps = tree
-    mask = state.window - 1
+    leaves, gaps, mask = tree.leaves, tree.gaps, state.window - 1
     leaves[leaf].newest = state.seen - ((state.seen - 1 - order[start]) & mask)
     for i in range(start, stop - 1):
         gaps[order[i]] = (np.int64(order[i]) - np.int64(order[i + 1])) & mask
@@ -101,7 +150,7 @@ def _link(state: Any, tree: Any, leaf: int, order: Any, start: int, stop: int) -
 
 
 @inlined
-def _partition(values: Any, node: Any, order: Any, start: int, stop: int) -> Any:
+def _partition(values: Floats, node: Record, order: Indices, start: int, stop: int) -> int:
     """Put the rows outside the node's range first, keeping their order, with no branches."""
     spare = np.uint64(len(order) // 2)
     n_outside, n_inside = np.uint64(start), spare
@@ -115,4 +164,4 @@ def _partition(values: Any, node: Any, order: Any, start: int, stop: int) -> Any
         n_outside += np.uint64(1) - is_inside
     for i in range(n_inside - spare):
         order[n_outside + i] = order[spare + i]
-    return np.int64(n_outside)
+    return int(np.int64(n_outside))

@@ -1,14 +1,30 @@
 """The forest's work for each row: find its leaves, vote, update them, and regrow a tree."""
 
-from typing import Any
-
 import numpy as np
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Indices,
+    Record,
+    Records,
+    inlined,
+    lean_kernel,
+)
 from streamsel.compiling.lanes import convert, full, load, positions, prefetch, store, where
-from streamsel.learners.forest.growing import N_LEAVES, ROOT, TRACE, grow, inside, settle
+from streamsel.learners.forest.growing import (
+    N_LEAVES,
+    ROOT,
+    TRACE,
+    Growth,
+    Tree,
+    Trees,
+    grow,
+    inside,
+    settle,
+)
 from streamsel.learners.numerics import LANES
-from streamsel.learners.windowed import expect, keep
+from streamsel.learners.window import Rows
+from streamsel.learners.windowed import keep_row, prefetch_row
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
 LEAF_ROWS = 8
@@ -23,54 +39,61 @@ YOUTH = 256
 
 
 @lean_kernel
-def predict(values: Any, out: Any, forest: Any) -> None:
+def predict(values: Floats, out: Floats, cursors: Records, trees: Trees) -> None:
     for i in range(len(values)):
-        _descend(values[i], forest)
-        _vote(forest, out[i])
+        _descend(values[i], cursors, trees)
+        _vote(cursors, trees, out[i])
 
 
 @lean_kernel
 def learn(
-    block: Any, out: Any, states: Any, window: Any, forest: Any, work: Any, descended: bool
+    block: Rows,
+    out: Floats,
+    states: Records,
+    window: Rows,
+    cursors: Records,
+    trees: Trees,
+    work: Growth,
+    descended: bool,
 ) -> int:
     """If `descended`, the cursors are already at the leaves of the block's one row."""
     values, labels, weights = block
-    cursors, nodes, leaves, shares, gaps = forest
+    nodes, leaves, shares, gaps = trees
     state, n_classes = states[0], out.shape[1]
     for i in range(len(values)):
         if state.seen == state.room:
             return len(values) - i
         if not descended:
-            _descend(values[i], forest)
+            _descend(values[i], cursors, trees)
         if len(out):
-            _vote(forest, out[i])
+            _vote(cursors, trees, out[i])
         slot = state.seen & (state.window - 1)
-        keep(state, window[:3], slot, values[i], labels[i], weights[i])
+        keep_row(state, window, slot, values[i], labels[i], weights[i])
         due = _next_regrowth(state, len(cursors)) if state.seen >= state.next_regrowth else -1
         n_growing = 0  # Queued with no branch, since which leaves were wrong cannot be foreseen.
         for t in range(len(cursors)):
-            tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
-            wrong = _absorb(state, tree, slot, labels[i], window[2][slot], n_classes)
+            tree = Tree(cursors[t], nodes[t], leaves[t], shares[t], gaps[t])
+            wrong = _absorb(state, tree, slot, labels[i], window.weights[slot], n_classes)
             cursors[n_growing].queued = t
             n_growing += wrong | (t == due) | (nodes[t, 0].child[N_LEAVES] == 0)
         for k in range(n_growing):  # Each will soon need its leaf's row before this one.
             chain = gaps[cursors[k].queued]
             older = (slot - chain[slot]) & (state.window - 1)
             prefetch(chain, older)
-            expect(window[0][older])
+            prefetch_row(window.values[older])
         for k in range(n_growing):
             t = cursors[k].queued
-            tree = cursors[t], nodes[t], leaves[t], shares[t], gaps[t]
+            tree = Tree(cursors[t], nodes[t], leaves[t], shares[t], gaps[t])
             if t == due or not nodes[t, 0].child[N_LEAVES]:
-                n_rows = _uproot(state, window, tree, work[0], n_classes)
+                n_rows = _uproot(state, window, tree, work.order, n_classes)
             else:
-                n_rows = _gather(state, window[0], tree, work[0])
+                n_rows = _gather(state, window.values, tree, work.order)
             grow(state, window, tree, work, n_rows, n_classes)
     return 0
 
 
 @inlined
-def _next_regrowth(state: Any, n_trees: int) -> int:
+def _next_regrowth(state: Record, n_trees: int) -> int:
     """Return the tree to regrow now, and set the time for the next."""
     interval = min(state.seen, state.window) / REGROWTHS * state.seen / (state.seen + YOUTH)
     state.next_regrowth = state.seen + int(interval)
@@ -79,9 +102,9 @@ def _next_regrowth(state: Any, n_trees: int) -> int:
 
 
 @inlined
-def _descend(row: Any, forest: Any) -> None:
+def _descend(row: Floats, cursors: Records, trees: Trees) -> None:
     """Leave each tree at the row's leaf. Walking them in step hides the wait for memory."""
-    cursors, nodes, leaves, shares, _ = forest
+    nodes, leaves, shares = trees.nodes, trees.leaves, trees.shares
     for t in range(len(cursors)):
         cursors[t].at, cursors[t].parent, cursors[t].side = nodes[t, 0].child[ROOT], 0, ROOT
     for _ in range(nodes.shape[1] + 1):
@@ -103,9 +126,8 @@ def _descend(row: Any, forest: Any) -> None:
 
 
 @inlined
-def _vote(forest: Any, out: Any) -> None:
-    cursors, _, _, shares, _ = forest
-    whole = 0.0
+def _vote(cursors: Records, trees: Trees, out: Floats) -> None:
+    shares, whole = trees.shares, 0.0
     for k in range(0, len(out), LANES):
         votes = full(LANES, TRACE)
         for t in range(len(cursors)):
@@ -118,12 +140,14 @@ def _vote(forest: Any, out: Any) -> None:
 
 
 @inlined
-def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_classes: int) -> bool:
+def _absorb(
+    state: Record, tree: Tree, slot: int, label: int, weight: float, n_classes: int
+) -> bool:
     """Add the row to its leaf, and return whether the leaf was wrong enough to be split."""
-    cursor, _, leaves, shares, gaps = tree
-    leaf, share = leaves[np.uint64(~cursor.at)], shares[np.uint64(~cursor.at), :n_classes]
+    at = np.uint64(~tree.cursor.at)
+    leaf, share = tree.leaves[at], tree.shares[at, :n_classes]
     gap = state.seen - leaf.newest
-    gaps[slot] = gap * ((leaf.newest != 0) & (gap < state.window))
+    tree.gaps[slot] = gap * ((leaf.newest != 0) & (gap < state.window))
     wrong = share[label] < WRONG
     memory = MEMORY * state.window
     leaf.mass = leaf.mass * memory / (memory + gap) + weight
@@ -136,12 +160,12 @@ def _absorb(state: Any, tree: Any, slot: int, label: int, weight: float, n_class
 
 
 @inlined
-def _gather(state: Any, values: Any, tree: Any, order: Any) -> int:
+def _gather(state: Record, values: Floats, tree: Tree, order: Indices) -> int:
     """List the slots of the leaf's newest rows that are still in the window."""
-    gaps, age, count = tree[4], 0, 0
+    gaps, age, count = tree.gaps, 0, 0
     while count < LEAF_ROWS and age < state.window:
         order[count] = (state.seen - 1 - age) & (state.window - 1)
-        expect(values[order[count]])
+        prefetch_row(values[order[count]])
         gap = gaps[order[count]]
         age += gap if gap else state.window
         count += 1
@@ -149,9 +173,9 @@ def _gather(state: Any, values: Any, tree: Any, order: Any) -> int:
 
 
 @lean_kernel
-def _uproot(state: Any, window: Any, tree: Any, order: Any, n_classes: int) -> int:
+def _uproot(state: Record, window: Rows, tree: Tree, order: Indices, n_classes: int) -> int:
     """Turn a tree into one leaf that holds the whole window."""
-    cursor, nodes, _, shares, _ = tree
+    cursor, nodes, shares = tree.cursor, tree.nodes, tree.shares
     n_rows = min(state.seen, state.window)
     for age in range(n_rows):
         order[age] = (state.seen - 1 - age) & (state.window - 1)

@@ -10,11 +10,10 @@ import numpy as np
 
 from streamsel.compiling import Record, Records, inlined, lean_kernel, vector_loop
 from streamsel.learners.bayes.binning import BINS, equal_frequency
-from streamsel.learners.cells import keep_row
 from streamsel.rows import Floats, Integers, Schema
 from streamsel.saving import array, saved
 from streamsel.tree.features import NO_FEATURE, find_features
-from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
+from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows, keep_row
 from streamsel.tree.nodes import NO_SLOT, fill_shares
 from streamsel.tree.splits import total_of
 from streamsel.tree.store import Layout, Walk

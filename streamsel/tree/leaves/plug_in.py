@@ -13,12 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from streamsel.compiling import Records, inlined, lean_kernel
-from streamsel.learners.cells import keep_row
 from streamsel.learners.protocol import BlockModel, RowCalls
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.saving import dict_of, record, saved
 from streamsel.saving.size import size_of
-from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows
+from streamsel.tree.leaves.recent import KEPT_ROWS, KeepingRows, keep_row
 from streamsel.tree.mixture import mix, model_share, update_trust
 from streamsel.tree.nodes import NO_SLOT, fill_shares, find_leaf
 from streamsel.tree.store import Walk

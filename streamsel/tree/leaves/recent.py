@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from streamsel.compiling import Records, lean_kernel
+from streamsel.compiling import Records, inlined, lean_kernel
+from streamsel.learners.window import Rows, oldest_first, store_row
 from streamsel.rows import Block, Floats, Integers, Schema
 from streamsel.saving import BadState, array, saved
 from streamsel.tree.nodes import find_leaf
@@ -62,8 +63,13 @@ class KeepingRows(Store):
         return own
 
     def _unrolled(self, slot: int) -> Floats:
-        n_kept = self.n_kept.item(slot)
-        return self.kept[slot][np.arange(max(0, n_kept - KEPT_ROWS), n_kept) % KEPT_ROWS]
+        return self.kept[slot][oldest_first(self.n_kept.item(slot), KEPT_ROWS)]
+
+
+@inlined
+def keep_row(ring: Floats, seen: int, row: Floats, label: int, weight: float) -> None:
+    """Write a row over the oldest one of a slot's ring."""
+    store_row(Rows(ring, ring[:, -2], ring[:, -1]), seen % len(ring), row, label, weight)
 
 
 @lean_kernel

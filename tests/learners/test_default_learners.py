@@ -1,13 +1,18 @@
 """The default learners' kernels beside slow, obvious references."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from streamsel import learners
+from streamsel.compiling import lean_kernel
 from streamsel.learners import kernel_ridge, network, scaling
-from streamsel.learners.forest import growing
+from streamsel.learners.forest import cuts, growing
+from streamsel.learners.numerics import new_state
 from streamsel.learners.scaling import measure, standardise
+from streamsel.learners.window import WINDOW_BYTES, Rows
 from streamsel.selection import mixing, weighing
 from tests.streams import accuracy, blobs
 
@@ -29,7 +34,7 @@ def test_kernel_ridge_is_the_direct_solution(n):
     X, y, w = mixed(n + 10, n)
     model = learners.KernelRidge(window=64, nominal=[0])
     model.learn_many(X[:n], y[:n], w[:n])
-    (columns, *_, means), state = model._fit, model._state[0]
+    (columns, *_, means), state = model._solution, model._state[0]
     kept = slice(n - state["kept"], n)
 
     def similarity(A, B):
@@ -88,6 +93,92 @@ def test_the_forest_averages_its_leaves_and_each_leaf_chains_its_own_rows():
             leaf, gap = leaf_of(nodes[t], X[row]), int(gaps[t, row % 256])
             assert leaves[t, leaf]["newest"] > row
             assert leaf_of(nodes[t], X[row - gap]) == leaf or row - gap < 600 - 256
+
+
+@lean_kernel
+def choose_cut(states, window, levels, slots, search, nodes):
+    return cuts.choose_cut(states[0], window, levels, slots, search, nodes[0])
+
+
+def gini_purity(inside, y, w):
+    sides = [np.bincount(y[side], w[side]) for side in (inside, ~inside) if side.any()]
+    return sum((weights**2).sum() / weights.sum() for weights in sides)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_chosen_cut_is_the_purest_of_those_drawn(seed):
+    # So many columns draw one cut for each lane, and so few rows are all in the sample.
+    parts = [mixed(40, 4 * seed + k) for k in range(4)]
+    X, (_, y, w) = np.hstack([part[0] for part in parts]), parts[0]
+    window, slots = Rows(X, y.astype(np.uint16), w.astype(np.float32)), np.arange(5, 15 + seed)
+    search, best = cuts.new_cut_search(3), np.zeros(1, growing.NODE)
+    arguments = window, np.tile([3, 0, 0, 0], 4), slots.astype(np.uint16), search, best
+    assert choose_cut(new_state(growing.STATE, seed), *arguments)
+
+    def purity(column, low, high):
+        inside = (low <= X[slots, column]) & (X[slots, column] <= high)
+        assert 0 < inside.sum() < len(slots)
+        return gini_purity(inside, y[slots], w[slots])
+
+    drawn = [*map(purity, search.columns, search.lines[cuts.LOW], search.lines[cuts.HIGH])]
+    np.testing.assert_allclose(search.lines[cuts.PURITY], drawn, rtol=1e-6)
+    assert purity(*best[["column", "low", "high"]].item()) == pytest.approx(max(drawn))
+    window.labels[:] = 1
+    assert not choose_cut(new_state(growing.STATE, seed), *arguments)
+
+
+@lean_kernel
+def train_once(states, layers, work, row, label, answer):
+    network._forward(layers, work, row, answer)
+    network._to_class_errors(answer, label)
+    network._backward(states[0], layers, work, answer, 1.0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_networks_step_follows_the_numerical_gradient(seed):
+    rng, units = np.random.default_rng(seed), network.UNITS
+    weights = [rng.normal(0, 0.15, (size, units)).astype(np.float32) for size in (6, units, 3)]
+    # Unit 0 of each layer is overwritten by a constant. This keeps the second one off.
+    weights[1][:, 0] = -1
+    columns = np.array([(3, 0, 0, 1), (0, 0.5, 2, 4)], network.COLUMN)
+    signals = np.array([1, 0, 0, 1, 1.2 * standardise(1.0, 0.5, 2), 0])
+
+    def top(inputs, middle):
+        first = np.append(1, np.maximum(signals @ inputs, 0)[1:])
+        return np.append(1, (first + np.maximum(first @ middle, 0))[1:])
+
+    def loss(inputs, middle, outputs):
+        return -np.log(softmax(outputs @ top(inputs, middle))[1])
+
+    before = [layer.astype(float) for layer in weights]
+    room = np.empty((3, units), np.float32), np.empty(3, network.SIGNAL), np.empty(1, np.int64)
+    layers, work = network.Layers(columns, *weights), network.Activations(*room)
+    train_once(new_state(network.STATE, 0), layers, work, np.array([2, 1.0]), 1, np.empty(3))
+    upper = network.UPPER_STEP / (4 + (top(*before[:2]) ** 2).sum())
+    rates = network.INPUT_STEP / (4 + signals @ signals), upper, upper
+    for k, rate in enumerate(rates):
+        gradient, at_start = np.zeros(before[k].shape), loss(*before)
+        for place in np.ndindex(gradient.shape):
+            before[k][place] += 1e-7
+            gradient[place] = (loss(*before) - at_start) / 1e-7
+            before[k][place] -= 1e-7
+        used = np.s_[:, 1:] if k == 0 else np.s_[:]
+        assert abs(gradient).max() > 0.01
+        np.testing.assert_allclose(
+            ((before[k] - weights[k]) / rate)[used], gradient[used], atol=1e-4
+        )
+
+
+@pytest.mark.parametrize("make", [partial(learners.Forest, n_trees=3), learners.Network])
+def test_a_window_shrinks_when_rows_become_wide_and_learning_goes_on(make):
+    X, y = blobs(5300)
+    model = make()
+    model.learn_many(X[:5000], y[:5000])
+    model.learn_one(dict.fromkeys(range(1100), 0.0), 0)
+    kept = model.kept_rows()
+    assert WINDOW_BYTES / 3 < kept.nbytes <= WINDOW_BYTES
+    assert set(kept[:, 0]) > set(X["a"][5001 - len(kept) : 5000])
+    assert accuracy(model.predict_then_learn_many(X[5000:], y[5000:]), y[5000:]) > 0.85
 
 
 def test_the_network_is_its_matrices():

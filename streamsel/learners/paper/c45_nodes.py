@@ -8,8 +8,14 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
-from streamsel.rows import Floats, Integers
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    Record,
+    Records,
+    kernel,
+    lean_kernel,
+)
 
 # A leaf has no children, and a test on a category has NaN for a cut.
 NODE = np.dtype([("column", "i8"), ("cut", "f8"), ("first_child", "i8"), ("n_children", "i8")])
@@ -18,16 +24,16 @@ CONFIDENCE, Z = 0.25, 0.6744897501960817
 
 
 @lean_kernel
-def _branch(node: np.void, value: float) -> int:
-    return int(value) if math.isnan(node["cut"]) else int(value > node["cut"])
+def _branch(node: Record, value: float) -> int:
+    return int(value) if math.isnan(node.cut) else int(value > node.cut)
 
 
 @kernel
 def partition(
-    node: np.void, values: Floats, rows: Integers, weights: Floats
+    node: Record, values: Floats, rows: Integers, weights: Floats
 ) -> tuple[Integers, Floats, Integers]:
     """The children's rows and weights, end to end, and where each child's start."""
-    column, n_children = node["column"], node["n_children"]
+    column, n_children = node.column, node.n_children
     shares, starts = np.zeros(n_children), np.zeros(n_children + 1, np.int64)
     n_missing = 0
     for k, i in enumerate(rows):
@@ -55,7 +61,7 @@ def partition(
 
 @kernel
 def refill(
-    nodes: np.ndarray,
+    nodes: Records,
     counts: Floats,
     root: int,
     values: Floats,
@@ -72,13 +78,13 @@ def refill(
         for k, i in enumerate(rows):
             counts[index, labels[i]] += weights[k]
         node = nodes[index]
-        if not node["n_children"]:
+        if not node.n_children:
             errors += estimated_errors(counts[index])
             continue
         rows, weights, starts = partition(node, values, rows, weights)
-        for child in range(node["n_children"]):
+        for child in range(node.n_children):
             start, stop = starts[child], starts[child + 1]
-            waiting.append((node["first_child"] + child, rows[start:stop], weights[start:stop]))
+            waiting.append((node.first_child + child, rows[start:stop], weights[start:stop]))
     return errors
 
 
@@ -106,7 +112,7 @@ def _margin(total: float, errors: float) -> float:
 
 
 @kernel
-def predict(nodes: np.ndarray, shares: Floats, sizes: Floats, values: Floats, out: Floats) -> None:
+def predict(nodes: Records, shares: Floats, sizes: Floats, values: Floats, out: Floats) -> None:
     """`shares` holds each node's class frequencies, and `sizes` its weight."""
     out.fill(0.0)
     for i in range(len(values)):
@@ -114,9 +120,9 @@ def predict(nodes: np.ndarray, shares: Floats, sizes: Floats, values: Floats, ou
         while waiting:
             index, weight = waiting.pop()
             node = nodes[index]
-            first, n_children = node["first_child"], node["n_children"]
+            first, n_children = node.first_child, node.n_children
             if n_children:
-                value = values[i, node["column"]]
+                value = values[i, node.column]
                 if math.isnan(value):
                     for child in range(first, first + n_children):
                         if sizes[child]:

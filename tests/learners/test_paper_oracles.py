@@ -11,7 +11,7 @@ from streamsel import learners
 from tests.modl_costs import excess_cost
 from tests.streams import one_by_one, records
 
-FOLDER = Path(__file__).with_name("oracles")
+FOLDER = Path(__file__).parents[1] / "oracles"
 
 
 @pytest.fixture(params=["few", "binary", "three"])

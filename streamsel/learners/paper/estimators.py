@@ -18,8 +18,12 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 
-from streamsel.compiling import kernel
-from streamsel.rows import Floats, Integers
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    kernel,
+)
+from streamsel.saving import saved
 
 # Kernel matrices are quadratic in rows, so an SVM is fitted and tuned on samples of these sizes.
 SVM_ROWS, TUNING_ROWS = 4096, 256
@@ -29,6 +33,7 @@ PENALTIES, WIDTHS = (1.0, 16.0, 256.0), (1.0, 8.0, 1 / 8)
 CART_FOLDS, CART_PRICES = 5, 64
 
 
+@saved()
 class _Estimator(ClassifierMixin, BaseEstimator, abc.ABC):
     """Gives a subclass class indices, and weights that are never None."""
 
@@ -49,6 +54,7 @@ class _Estimator(ClassifierMixin, BaseEstimator, abc.ABC):
     def predict_proba(self, X: Floats) -> Any: ...
 
 
+@saved(graded=object)
 class NearestNeighbour(_Estimator):
     """Weka's IB1: the class of the nearest row, on inputs scaled to their range.
 
@@ -72,6 +78,7 @@ class NearestNeighbour(_Estimator):
         return _as_probabilities(-np.column_stack(distances), self.graded)
 
 
+@saved(kernel=object, graded=object)
 class SVM(_Estimator):
     """LIBSVM's C-SVC on inputs scaled to their range, fitted on at most 4,096 rows.
 
@@ -137,6 +144,7 @@ class Logistic(_Estimator):
         return self.model_.predict_proba(self.scaler_.transform(X))
 
 
+@saved(trees=object, seed=object)
 class RandomForest(_Estimator):
     """Weka's RandomForest: information gain, and floor(log2(inputs + 1)) + 1 inputs per split.
 

@@ -2,7 +2,6 @@
 
 from streamsel.learners.base import Learner
 from streamsel.learners.refitted import Refitted
-from streamsel.rows import Block
 
 
 class BatchLearner(Refitted, Learner):
@@ -11,6 +10,5 @@ class BatchLearner(Refitted, Learner):
     def refresh(self) -> None:
         """Refit now. Within the window, this gives the batch model of all rows so far."""
         with self._lock:
-            if kept := min(self._seen, self.window):
-                values = self._values[:kept, : len(self._schema.features)].copy()
-                self.refit(Block(values, self._labels[:kept].copy(), self._weights[:kept].copy()))
+            if self._has_rows():
+                self.refit(self._recent.to_block(len(self._schema.features)))

@@ -4,10 +4,15 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
+from streamsel.compiling import (
+    Booleans,
+    Floats,
+    Integers,
+    kernel,
+    lean_kernel,
+)
 from streamsel.learners.bayes.binning import between
 from streamsel.learners.information import information, x_log_x
-from streamsel.rows import Floats, Integers
 
 NO_TEST = -1
 LEAF_WEIGHT = 2.0
@@ -24,7 +29,7 @@ def best_test(
     labels: Integers,
     weights: Floats,
     n_codes: Integers,
-    averaged: np.ndarray,
+    averaged: Booleans,
     n_classes: int,
 ) -> tuple[int, float]:
     """Return a column or NO_TEST, and the cut if that column is numeric.

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamsel.learners.batch.base import BatchLearner
-from streamsel.learners.batch.c45_nodes import NODE, estimated_errors, partition, predict, refill
-from streamsel.learners.batch.c45_splits import LEAF_WEIGHT, NO_TEST, SMALL, best_test
-from streamsel.rows import Block, Floats, Integers, Schema, widen
+from streamsel.compiling import (
+    Floats,
+    Integers,
+)
+from streamsel.learners.paper.base import BatchLearner
+from streamsel.learners.paper.c45_nodes import NODE, estimated_errors, partition, predict, refill
+from streamsel.learners.paper.c45_splits import LEAF_WEIGHT, NO_TEST, SMALL, best_test
+from streamsel.rows import Block, Schema, widen
+from streamsel.saving import array, saved, unset_or
 
 # A feature with this many categories per row is left out of the average gain.
 MANY_CATEGORIES = 0.3
@@ -19,6 +24,11 @@ LEAST_SAVING = 1e-3
 DEEPEST = 200  # Keeps the recursion within Python's limit.
 
 
+@saved(
+    _nodes=unset_or(array(NODE, "nodes")),
+    _sizes=unset_or(array(np.float64, "nodes")),
+    _shares=unset_or(array(np.float64, "nodes", None)),
+)
 class C45(BatchLearner):
     """A pruned C4.5 decision tree (Quinlan, 1993), with the default settings of Weka's J48.
 
@@ -101,16 +111,16 @@ class _Builder:
             return as_leaf
         as_tree = sum(self.prune(*child) for child in self._children(index, rows, weights))
         sizes = self.counts[first : first + n_children].sum(axis=1)
-        largest = first + np.flatnonzero(sizes > sizes.max() - SMALL).item(-1)
-        lesson = self.values, self.labels, rows, weights
+        largest = first + np.flatnonzero(sizes.max() - sizes < SMALL).item(-1)
+        training = self.values, self.labels, rows, weights
         self.trial_counts = widen(self.trial_counts, self.counts.shape)
-        as_branch = refill(self.nodes, self.trial_counts, largest, *lesson)
+        as_branch = refill(self.nodes, self.trial_counts, largest, *training)
         if as_leaf <= min(as_tree, as_branch) + PRUNING_SLACK + SMALL:
             self.nodes[index] = 0
             return as_leaf
         if as_branch <= as_tree + PRUNING_SLACK + SMALL:
             self.nodes[index] = self.nodes[largest]
-            refill(self.nodes, self.counts, index, *lesson)
+            refill(self.nodes, self.counts, index, *training)
             return self.prune(index, rows, weights)
         return as_tree
 

@@ -65,8 +65,12 @@ def test_a_small_window_stays_small_and_close_to_the_batch_model(kind):
     test, truth = blobs(5000, seed=1)
     scores = [roc_auc_score(truth, model.predict_proba_many(test)[1]) for model in (small, whole)]
     assert scores[0] > scores[1] - 0.005
-    for start, stop in zip(small._starts, small._starts[1:]):  # No weight is lost on the way.
-        np.testing.assert_allclose(small._counts[start:stop].sum(axis=0), small._totals)
+    for start, stop in zip(
+        small._histograms.starts, small._histograms.starts[1:]
+    ):  # No weight is lost on the way.
+        np.testing.assert_allclose(
+            small._histograms.counts[start:stop].sum(axis=0), small._histograms.totals
+        )
 
 
 @both

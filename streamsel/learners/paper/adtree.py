@@ -3,20 +3,41 @@
 import math
 from collections.abc import Hashable, Iterable
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import kernel, lean_kernel
-from streamsel.learners.batch.base import BatchLearner
+from streamsel.compiling import (
+    Booleans,
+    Floats,
+    Integers,
+    kernel,
+    lean_kernel,
+)
 from streamsel.learners.bayes.binning import between
-from streamsel.rows import Block, Floats, Integers, Row, Schema
+from streamsel.learners.paper.base import BatchLearner
+from streamsel.rows import Block, Row, Schema
 from streamsel.rows.labels import Labels
+from streamsel.saving import list_of, record, saved, unset_or
 
 # Rules whose costs differ by less than this share are tied, and the first one wins.
 TIE = 1e-12
 
 
+class Rule(NamedTuple):
+    """Rule k tests the rows of an earlier outcome, and adds the outcomes 2k + 1 and 2k + 2."""
+
+    parent: int
+    column: int
+    value: float
+    is_category: bool
+
+
+@saved(
+    rounds=int,
+    _rules=unset_or(list_of(record(Rule, parent=int, column=int, value=float, is_category=bool))),
+    _scores=unset_or(list_of(float)),
+)
 class ADTree(BatchLearner):
     """An alternating decision tree (Freund and Mason, 1999), as in Weka. For two classes only.
 
@@ -72,10 +93,9 @@ class ADTree(BatchLearner):
         columns = np.fmin(block.values.T, np.inf, order="C")
         orders, signs = columns.argsort(), 2.0 * block.labels - 1
         weights = block.weights.copy()
-        # Rule k tests the rows of an earlier outcome, and adds the outcomes 2k + 1 and 2k + 2.
-        self._rules: list[tuple[int, int, float, bool]] = []
+        self._rules: list[Rule] = []
         self._scores: list[float] = []
-        reached = [np.ones(len(block), np.bool_)]
+        reached: list[Booleans] = [np.ones(len(block), np.bool_)]
         while True:
             for rows in reached[len(self._scores) :]:
                 negative, positive = np.bincount(block.labels[rows], weights[rows], 2)
@@ -88,13 +108,13 @@ class ADTree(BatchLearner):
             )
             if outcome < 0:
                 return
-            self._rules.append((outcome, column, value, bool(schema.levels[column])))
-            reached += _outcomes(block.values, reached, *self._rules[-1])
+            self._rules.append(Rule(outcome, column, value, bool(schema.levels[column])))
+            reached += _outcomes(block.values, reached, self._rules[-1])
 
     def predict_fitted(self, block: Block, out: Floats) -> None:
-        reached = [np.ones(len(block), np.bool_)]
+        reached: list[Booleans] = [np.ones(len(block), np.bool_)]
         for rule in self._rules:
-            reached += _outcomes(block.values, reached, *rule)
+            reached += _outcomes(block.values, reached, rule)
         odds = sum(score * rows for score, rows in zip(self._scores, reached))
         out[:] = (1 + np.tanh(np.outer(odds, [-0.5, 0.5]))) / 2 if out.shape[1] == 2 else 1
 
@@ -113,13 +133,11 @@ def _check_binary(n_classes: int) -> None:
         raise ValueError(f"ADTree is binary only, and there are {n_classes} classes")
 
 
-def _outcomes(
-    values: Floats, reached: list[Any], parent: int, column: int, value: float, is_category: bool
-) -> list[Any]:
+def _outcomes(values: Floats, reached: list[Booleans], rule: Rule) -> list[Booleans]:
     """The rows that pass a rule's test and those that fail it. A missing value does neither."""
-    tested = values[:, column]
-    passed = tested == value if is_category else tested < value
-    return [reached[parent] & passed, reached[parent] & ~passed & ~np.isnan(tested)]
+    tested, arrived = values[:, rule.column], reached[rule.parent]
+    passed = tested == rule.value if rule.is_category else tested < rule.value
+    return [arrived & passed, arrived & ~passed & ~np.isnan(tested)]
 
 
 @kernel
@@ -127,7 +145,7 @@ def _best_rule(
     columns: Floats,
     orders: Integers,
     levels: Integers,
-    reached: np.ndarray,
+    reached: Booleans,
     labels: Integers,
     weights: Floats,
 ) -> tuple[int, int, float]:
@@ -155,7 +173,7 @@ def _best_test(
     column: Floats,
     order: Integers,
     is_category: bool,
-    reached: np.ndarray,
+    reached: Booleans,
     labels: Integers,
     weights: Floats,
 ) -> tuple[float, float]:

@@ -1,12 +1,19 @@
-"""The 26 learners of Salperwyck and Lemaire, "Learning with few examples" (2011)."""
+"""The 26 learners of Salperwyck and Lemaire, "Learning with few examples" (2011).
+
+This folder holds those that nothing else needs. In `streamsel.learners`, the name `paper` is the
+function below, so reach its modules with `from streamsel.learners.paper import ...`.
+"""
 
 import itertools
 from typing import Any
 
-from streamsel.learners.batch import C45, ADTree
 from streamsel.learners.bayes import NaiveBayes
+from streamsel.learners.paper.adtree import ADTree
+from streamsel.learners.paper.c45 import C45
 from streamsel.learners.vfi import VFI
-lazy from streamsel.learners.batch import scikit
+lazy from streamsel.learners.paper import estimators
+
+__all__ = ["C45", "ADTree", "paper"]
 
 NUMERIC = {"EF": "equal_frequency", "EW": "equal_width", "M": "modl"}
 GROUPING = {"BG": "basic", "M": "modl"}
@@ -36,11 +43,11 @@ def paper() -> dict[str, Any]:
         "W-BN": NaiveBayes("mdl", smoothing=0.5, missing="impute", unseen="smooth"),
         "W-J48": C45(),
         "W-ADT": ADTree(),
-        "W-IB1": scikit.NearestNeighbour(),
-        "W-RegLog": scikit.Logistic(),
-        "W-SVM-Lin": scikit.SVM("linear"),
-        "W-SVM-RBF": scikit.SVM("rbf"),
-        "W-SCart": scikit.Cart(),
-        "W-RF10": scikit.RandomForest(10),
-        "W-RF40": scikit.RandomForest(40),
+        "W-IB1": estimators.NearestNeighbour(),
+        "W-RegLog": estimators.Logistic(),
+        "W-SVM-Lin": estimators.SVM("linear"),
+        "W-SVM-RBF": estimators.SVM("rbf"),
+        "W-SCart": estimators.Cart(),
+        "W-RF10": estimators.RandomForest(10),
+        "W-RF40": estimators.RandomForest(40),
     }
