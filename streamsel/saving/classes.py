@@ -66,6 +66,13 @@ OURS = {
     "TreePlugInLeaves": "tree.leaves.plug_in:PlugInLeaves",
 }
 
+# Results that a user may have pickled beside a model, or kept in a policy: where each class was in
+# 0.1.0, and where it is.
+RESULTS = {
+    "selection.pending.Ticket": "selection.pending:Ticket",
+    "selection.review.Handoff": "selection.review:Handoff",
+}
+
 # Values that a waiting request may hold, saved as their text: the type, and what reads it back.
 SPELLED = {
     "date": ("datetime:date", "datetime:date.fromisoformat"),

@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import pickle
+import pkgutil
 import uuid
 from collections import Counter, OrderedDict
 
@@ -78,6 +79,8 @@ def test_every_public_learner_is_on_the_list():
     ours = [one for one in public if isinstance(one, type) and not one.__abstractmethods__]
     assert [one for one in ours if not classes.our_name(one)] == []
     assert all(classes.our_name(classes.our_class(name)) == name for name in classes.OURS)
+    for old, home in classes.RESULTS.items():
+        assert old.endswith(pkgutil.resolve_name(f"streamsel.{home}").__name__)
 
 
 def test_waiting_requests_survive_whatever_their_rows_hold():

@@ -3,6 +3,7 @@
 import abc
 import copy
 import io
+import pkgutil
 from typing import Any, NamedTuple
 
 import joblib
@@ -106,6 +107,8 @@ class _Unpickler(NumpyUnpickler):
             raise _Declared
         if kind := NAMES.get(f"{module}.{name}"):
             return self._stand_in(kind, classes.our_class(kind) if kind in classes.OURS else None)
+        if home := classes.RESULTS.get(f"{module}.{name}".removeprefix("streamsel.")):
+            return pkgutil.resolve_name(f"streamsel.{home}")
         found = super().find_class(module, name)
         if found is getattr:
             return _getattr
