@@ -50,6 +50,12 @@ def test_a_file_that_shows_other_spellings_is_believed(write, model, reread):
         reread(text, "--batch-rows", "1")
 
 
+def test_dates_that_a_spreadsheet_has_turned_into_numbers(write, model, reread):
+    run(write(EUROPEAN), "--save", model)
+    noon = datetime.datetime(2024, 1, 1, 12)
+    assert reread("amount;rate;day\n45292;1;45292,5\n1;1;\n") == [45292, 1, noon]
+
+
 def test_options_last_through_further_training(write, model, reread):
     first = write("a,b,day,id,outcome\n1,2,2024-01-01,7,Yes\n2,1,2024-01-02,8,no\n")
     options = ["--decimal", "comma", "--dates", "day-first", "--missing=-9", "--drop", "id"]

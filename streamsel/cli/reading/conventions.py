@@ -76,6 +76,8 @@ class Conventions:
         The columns' names in a file without a header.
     text
         The columns that are declared or found to hold free text.
+    dates
+        The columns that have held nothing but dates.
     is_sparse
         Whether ARFF rows are passed on without their zeros.
     """
@@ -87,6 +89,7 @@ class Conventions:
     header: bool | None = None
     numbered: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
     is_sparse: bool = False
     decimal_mark: Spelling = field(default_factory=Spelling)
     date_order: Spelling = field(default_factory=Spelling)

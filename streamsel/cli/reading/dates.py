@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 import dateutil.parser
+import pandas as pd
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -34,6 +35,8 @@ _UNAMBIGUOUS = re.compile(
 _YEAR_LAST = re.compile(rf"(?!\d\.\d+\.\d\d$)(\d\d?)([-/.])(\d\d?)\2{_YEAR}")
 _TWO_DIGITS = re.compile(r"\d\d")
 _LONGEST = 80
+# A spreadsheet counts days from this one. Counts in this range are the years 1902 to 2173.
+_DAY_ZERO, _SERIAL_DAYS = "1899-12-30", (1000, 100_000)
 
 
 class Date(NamedTuple):
@@ -69,6 +72,13 @@ def read_time(text: str) -> datetime.time | datetime.timedelta | None:
         return None
     time = _since_midnight(clock)
     return time if time.days else (datetime.datetime.min + time).time()
+
+
+def from_serial_days(column: pd.Series) -> pd.Series:
+    """A column of dates, which a spreadsheet may have saved as its counts of days."""
+    if column.dtype.kind not in "fiu" or not column.dropna().between(*_SERIAL_DAYS).all():
+        return column
+    return pd.to_datetime(column, unit="D", origin=_DAY_ZERO).dt.round("s").dt.as_unit("us")
 
 
 @functools.lru_cache(maxsize=1 << 14)  # A file has far fewer days than moments.

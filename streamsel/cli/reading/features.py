@@ -62,6 +62,7 @@ class FeatureReader:
         self._unparsed = {
             name for name, texts in known.categories.items() if any(map(_is_date_or_list, texts))
         }
+        self._earlier_dates = set(conventions.dates)
         self._shown: dict[str, set[str]] = defaultdict(set)
         self._assumed_point: dict[str, str] = {}
         self._warned: set[str] = set()
@@ -76,7 +77,7 @@ class FeatureReader:
         for names in (others, nominal):
             mark = self._marks.of()
             columns += [self._parse(name, frame[name], mark) for name in names]
-        read = {}
+        read: dict[Any, Any] = {}
         for column in columns:  # Only now, since any column may settle another's spelling.
             self._settle_numbers(column)
             self._settle_dates(column)
@@ -85,7 +86,12 @@ class FeatureReader:
         if self._missing_numbers:
             for name in (name for name, kind in kinds.items() if kind in "fiu"):
                 read[name] = frame[name].mask(frame[name].isin(self._missing_numbers))
-        return pd.DataFrame(dict(frame.items()) | read, frame.index, copy=False)
+        read = dict(frame.items()) | read
+        for name in self._earlier_dates & read.keys():
+            read[name] = dates.from_serial_days(read[name])
+        dated = (name for name, column in read.items() if column.dtype.kind == "M")
+        self._conventions.dates = sorted({*self._conventions.dates, *dated})
+        return pd.DataFrame(read, frame.index, copy=False)
 
     def _parse(self, name: str, series: pd.Series, mark: str | None) -> _Column:
         column = _Column(name, series)

@@ -39,8 +39,8 @@ class LabelReader:
         twin = self._first_spellings.setdefault(_loosely(text), text)
         if twin != text and self._conventions.label_case is None:
             raise ValueError(
-                f"the labels {twin!r} and {text!r} differ only in letter case, spacing or a full "
-                "stop: pass --label-case merge if they are one class, or --label-case keep"
+                f"the labels {twin!r} and {text!r} differ only in letter case or a full stop: "
+                "pass --label-case merge if they are one class, or --label-case keep"
             )
         return self._labels.get(twin, text) if self._conventions.label_case == "merge" else text
 
