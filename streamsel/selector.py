@@ -17,7 +17,8 @@ from streamsel.learners.base import Learner
 from streamsel.learners.protocol import RowCalls
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Blend, Policy
-from streamsel.rows import Block, Floats, Integers, Row, Schema, Table, widen
+from streamsel.rows import Block, Floats, Integers, Row, Schema, Table, copy_row, widen
+from streamsel.rows.batches import survey
 from streamsel.rows.labels import read_weights
 from streamsel.selection.candidate import Candidate, name_models
 from streamsel.selection.desk import Desk
@@ -66,6 +67,8 @@ class Selector(Learner):
         Whether the last few labels may count as evidence, where labels come in runs.
     max_pending
         The most served requests that wait for a label; beyond it the oldest expires.
+    text
+        Features that hold free text. Sentences need no declaration.
 
     Examples
     --------
@@ -88,8 +91,9 @@ class Selector(Learner):
         seed: int | None = None,
         recent_labels: bool = True,
         max_pending: int = 100_000,
+        text: Iterable[Hashable] | None = None,
     ) -> None:
-        super().__init__(classes, nominal)
+        super().__init__(classes, nominal, text)
         if policy is not None and not isinstance(policy, Policy):
             raise TypeError(f"policy must be a policies.Policy, such as Blend(), not {policy!r}")
         self.models = copy.deepcopy(models)
@@ -159,14 +163,14 @@ class Selector(Learner):
         """Predict a row and keep it until `feedback` brings its label."""
         with self._lock:
             proba = self.predict_proba_one(x)
-            scratch = self._scratch
-            sheet = self._desk(scratch).sheet.copy() if scratch else self._team.pool.new_sheet()
+            buffer = self._buffer
+            sheet = self._desk(buffer).sheet.copy() if buffer else self._team.pool.new_sheet()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
-                values = scratch.block.values.tobytes() + scratch.answer if scratch else b""
+                values = buffer.block.values.tobytes() + buffer.answer if buffer else b""
                 check = zlib.crc32(values)
                 id = f"{self._pending.served}-{check:08x}"
-            self._pending.add(id, dict(x), sheet)
+            self._pending.add(id, copy_row(x), sheet)
         return Ticket(id, proba, max(proba, key=proba.__getitem__, default=None))
 
     def feedback(self, id: Hashable, y: Any, w: float = 1.0) -> None:
@@ -175,8 +179,8 @@ class Selector(Learner):
         with self._lock:
             x, sheet = self._pending.get(id)
             if weight:
-                scratch = self._label(self._load(x), x, y, weight)
-                self._desk(scratch).learn_served(sheet)
+                buffer = self._label(self._load(x), x, y, weight)
+                self._desk(buffer).learn_served(sheet)
             self._pending.close(id, answered=True)
 
     def wants_label(self, x: Row, budget: float) -> bool:
@@ -201,12 +205,12 @@ class Selector(Learner):
         if operator.index(k) < 0:
             raise ValueError(f"k must be 0 or more, not {k}")
         table = Table(X)
-        table.read(self._encoder.nominal)
         if not table.n_rows:
             return np.zeros(0, np.int64)
         with self._lock:
-            doubt = doubts(self._predict_table(table if self.reads_values else Table(X)))
-            pool, levels = self._encoder.survey(table)
+            doubt = doubts(self._predict_table(table))
+            block, schema = survey(table, self._encoder)
+            pool, levels = block.values, schema.levels
             models = [one.model for one in self._team.candidates]
             kept = [model.kept_rows() for model in models if isinstance(model, Windowed)]
             known = widen(max(kept, key=len, default=pool[:0]), (0, len(levels)), np.nan)
@@ -225,5 +229,5 @@ class Selector(Learner):
     def bind(self, block: Block, out: Floats) -> RowCalls:
         return Desk(self._team, block, out)
 
-    def _desk(self, scratch: Any) -> Desk:
-        return cast(Desk, scratch.calls or self._bind(scratch))
+    def _desk(self, buffer: Any) -> Desk:
+        return cast(Desk, buffer.calls or self._bind(buffer))

@@ -254,15 +254,16 @@ def test_weights_are_honoured(make):
 @pytest.mark.parametrize(
     ("x", "y", "w", "error", "cause"),
     [
-        ({"new": 1, "basket": [1]}, 0, 1, TypeError, "basket"),
-        ({"a": {}}, 0, 1, TypeError, "'a'"),
+        ({"new": 1, "basket": object()}, 0, 1, TypeError, "basket"),
+        ({"a": {"b": b"bytes"}}, 0, 1, TypeError, "'a.b'"),
+        ({"new": 1, "mail": "x" * 1_000_001}, 0, 1, ValueError, "'mail'.*limit"),
+        ({"new": 1, "v": np.zeros(65_537)}, 0, 1, ValueError, "'v'.*limit"),
         ({"new": 1}, None, 1, ValueError, "label is missing"),
         ({"new": 1}, np.nan, 1, ValueError, "label is missing"),
         ({"new": 1}, "1", 1, ValueError, "another type"),
         ({"new": 1}, [1], 1, TypeError, "hashable"),
         ({"new": 1}, 5, -1, ValueError, "weight"),
         ({"new": 1}, 5, np.nan, ValueError, "weight"),
-        (dict.fromkeys(range(5000), 1), 5, 1, ValueError, "max_features"),
     ],
 )
 def test_bad_input_is_named_and_changes_nothing(make, x, y, w, error, cause):

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from streamsel.compiling import lean_kernel
-from streamsel.rows import Floats, Integers, Row, Table
-from streamsel.rows.encoder import OWN_CODES, stable_key
+from streamsel.rows import Encoder, Floats, Integers, Row, Table
+from streamsel.rows.batches import survey
+from streamsel.rows.categories import OWN_CODES
+from streamsel.rows.encoder import stable_key
 from streamsel.rows.labels import Labels
+from streamsel.rows.numbers import is_missing
 from streamsel.rows.table import as_column, factorize
-from streamsel.rows.values import LARGEST, is_missing
 
 
 @dataclass(frozen=True)
@@ -37,20 +39,17 @@ class Encoded:
 
     @classmethod
     def read(cls, X: Any, nominal: Iterable[Hashable]) -> Encoded:
-        table = Table(X)
-        table.read(set(nominal))
-        features = [*table.numeric, *(column.feature for column in table.categories)]
-        values = np.empty((table.n_rows, len(features)))
-        np.clip(table.numbers, -LARGEST, LARGEST, out=values[:, : len(table.numeric)])
-        levels, names = [0] * len(table.numeric), list[str]()
-        for _, positions, distinct in table.categories:
-            known = [category for category in dict.fromkeys(distinct) if category is not None]
-            numbers = {category: len(names) + k for k, category in enumerate(known)}
-            values[:, len(levels)] = np.array([numbers.get(c, np.nan) for c in distinct])[positions]
-            levels.append(len(known) if len(known) <= OWN_CODES else 2 * OWN_CODES)
-            names += map(repr, known)
-        hashes = pd.util.hash_array(np.array(names, object), categorize=False)
-        shared_codes = OWN_CODES + (hashes % OWN_CODES).astype(np.int64)
+        # Which categories get a code of their own must not depend on the order of the file.
+        order = np.random.default_rng(0).permutation(len(X))
+        shuffled = X[order] if isinstance(X, np.ndarray) else nw.from_native(X)[order].to_native()
+        block, schema = survey(Table(shuffled), Encoder(nominal=nominal))
+        values, features = block.values[np.argsort(order)], schema.features
+        levels: list[int] = []
+        for column, room in zip(values.T, schema.levels):
+            n_codes = int(np.nanmax(column)) + 1 if room else 0
+            column += sum(levels) if room else 0
+            levels.append(n_codes if n_codes <= OWN_CODES else 2 * OWN_CODES)
+        shared_codes = OWN_CODES + np.arange(sum(levels)) % OWN_CODES
         # As in a stream, neither the order of the columns nor an empty one changes a result.
         filled = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
         if not filled:

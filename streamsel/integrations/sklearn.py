@@ -175,8 +175,7 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
 
 def _declare(selector: Selector, classes: list[Any]) -> None:
     with selector._lock:
-        for label in selector._encoder.labels.check(classes):
-            selector._encoder.register((), label)
+        selector.encoder.add_classes(selector.encoder.labels.check(classes))
 
 
 def _shuffle(X: pd.DataFrame, y: Any, weights: Floats, seed: Any) -> tuple[Integers, Floats]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from streamsel.integrations.spark_values import SparkType, decoder, encode, read_column, sort_order
 from streamsel.learners import Learner
-from streamsel.rows.values import is_missing
+from streamsel.rows.numbers import is_missing
 from streamsel.saving import from_bytes, to_bytes
 
 # Higher levels shrink a model by a few percent more, and every micro-batch pays their time.

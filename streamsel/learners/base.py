@@ -3,48 +3,31 @@
 import copy
 import os
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from river import base
 
 from streamsel.learners.protocol import BlockModel, RowCalls
-from streamsel.rows import Block, Encoder, Floats, Row, Table
-from streamsel.rows.dicts import DictReader
+from streamsel.learners.row_buffer import RowBuffer
+from streamsel.rows import Encoder, Floats, Row, Table
+from streamsel.rows.batches import Batch
 from streamsel.rows.encoder import MAX_FEATURES
 from streamsel.rows.labels import read_weights
-from streamsel.saving import save, saved
+from streamsel.saving import save, saved, unset_or
 from streamsel.saving.size import size_of
 
 
-class _Scratch:
-    """Buffers for a block of one row, and the calls on them. Never saved.
-
-    Attributes
-    ----------
-    news
-        What the encoder found new in the loaded row.
-    predicted
-        Whether the loaded row has just been predicted.
-    """
-
-    def __init__(self, encoder: Encoder) -> None:
-        self.schema = schema = encoder.schema
-        width, n_classes = len(schema.features), len(schema.classes)
-        self.block = Block(np.empty((1, width)), np.zeros(1, np.int64), np.ones(1))
-        self.out = np.empty((1, n_classes))
-        # Memory views read and write one item several times faster than arrays.
-        self.answer: Any = self.out.reshape(-1).data
-        self.label: Any = self.block.labels.data
-        self.weight: Any = self.block.weights.data
-        self.reader = DictReader(encoder, self.block.values[0])
-        self.calls: RowCalls | None = None
-        self.news: Sequence[tuple[Hashable, Hashable]] = ()
-        self.predicted = False
-
-
-@saved(transient=("_scratch", "_lock"))
+@saved(
+    classes=object,
+    nominal=object,
+    text=object,
+    max_features=unset_or(int),
+    _encoder=Encoder,
+    _started=bool,
+    transient=("_buffer", "_lock"),
+)
 class Learner(BlockModel, base.Classifier):
     """A river classifier made from the three methods of `BlockModel`.
 
@@ -56,28 +39,34 @@ class Learner(BlockModel, base.Classifier):
         Labels that are known in advance. Others may still come.
     nominal
         Features whose numbers are categories. Text and bools need no declaration.
+    text
+        Features that hold free text. Sentences need no declaration.
 
     Attributes
     ----------
     max_features
-        More features than this are refused. Set it on the model to allow more.
+        The most dense columns. Features beyond them go to the sparse part.
     """
 
     max_features = MAX_FEATURES
 
     def __init__(
-        self, classes: Iterable[Any] | None = None, nominal: Iterable[Hashable] | None = None
+        self,
+        classes: Iterable[Any] | None = None,
+        nominal: Iterable[Hashable] | None = None,
+        text: Iterable[Hashable] | None = None,
     ) -> None:
-        self._encoder = Encoder(classes, nominal)
+        self._encoder = Encoder(classes, nominal, text)
         self.classes = list(self._encoder.labels.index) or None
         self.nominal = list(self._encoder.nominal) or None
+        self.text = list(self._encoder.text) or None
         self._started = False  # Whether `reshape` has had a schema from our own encoder.
-        self._scratch: _Scratch | None = None
+        self._buffer: RowBuffer | None = None
         self._lock = threading.RLock()
 
     def _restore_transient(self) -> None:
         self._lock = threading.RLock()
-        self._scratch = _Scratch(self._encoder) if self._started else None
+        self._buffer = self._new_buffer() if self._started else None
 
     def _before_saving(self) -> Learner:
         """The model that `save` and `to_bytes` write. They call this under the lock."""
@@ -103,6 +92,11 @@ class Learner(BlockModel, base.Classifier):
         return size_of(self)
 
     @property
+    def encoder(self) -> Encoder:
+        """What the model knows of its features. Read it, and do not change it."""
+        return self._encoder
+
+    @property
     def labels(self) -> list[Any]:
         """The classes in the order of the probability columns: as declared, or else sorted."""
         return list(self._encoder.labels.shown)
@@ -110,13 +104,13 @@ class Learner(BlockModel, base.Classifier):
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Return the probability of each class; `{}` while no class is known."""
         with self._lock:
-            scratch = self._load(x)
+            buffer = self._load(x)
             shown = self._encoder.labels.shown
             if not shown:
                 return {}
-            (scratch.calls or self._bind(scratch)).predict()
-            scratch.predicted = True
-            answer = scratch.answer
+            (buffer.calls or self._bind(buffer)).predict()
+            buffer.predicted = True
+            answer = buffer.answer
             probabilities: dict[Any, Any] = shown.copy()
             for label in shown:
                 probabilities[label] = answer[shown[label]]
@@ -127,28 +121,28 @@ class Learner(BlockModel, base.Classifier):
         if w.__class__ is not float or w != 1.0:
             w = float(read_weights(w, 1)[0])
         with self._lock:
-            loaded = self._scratch
-            if not (loaded and loaded.predicted and loaded.reader.holds(x)):
-                loaded = self._load(x)
+            buffer = self._buffer
+            if buffer is None or not buffer.has_predicted(x):
+                buffer = self._load(x)
             if not w:
                 self._encoder.labels.check([y])
                 return
-            predicted = loaded.predicted
-            scratch = self._label(loaded, x, y, w)
-            calls = scratch.calls or self._bind(scratch)
-            if calls.learn_predicted() if predicted and scratch is loaded else calls.learn():
-                scratch.calls = None
-                self.learn_block(scratch.block, scratch.out[:0])
+            buffer = self._label(buffer, x, y, w)
+            predicted, buffer.predicted = buffer.predicted, False
+            calls = buffer.calls or self._bind(buffer)
+            if calls.learn_predicted() if predicted else calls.learn():
+                buffer.calls = None
+                self.learn_block(buffer.block, buffer.out[:0])
 
     def predict_proba_many(self, X: Any) -> Any:
         """Return one column of probabilities per class, in the order of `labels`."""
-        table = self._read(X)
+        table = Table(X)
         with self._lock:
             return table.wrap_probabilities(self._predict_table(table), self.labels)
 
     def predict_many(self, X: Any) -> Any:
         """Return the likeliest class of each row; None while no class is known."""
-        table = self._read(X)
+        table = Table(X)
         with self._lock:
             if not self.labels:
                 return table.wrap_labels(np.zeros(table.n_rows, np.int64), [None])
@@ -156,7 +150,7 @@ class Learner(BlockModel, base.Classifier):
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. `w` is a weight or one per row."""
-        table = self._read(X)
+        table = Table(X)
         with self._lock:
             self._learn_table(table, y, w, predict=False)
 
@@ -166,7 +160,7 @@ class Learner(BlockModel, base.Classifier):
         A class has probability 0 until it is known, so a first row may be all zeros. A row of
         weight 0 is predicted and not learned, and needs no label.
         """
-        table = self._read(X)
+        table = Table(X)
         with self._lock:
             pieces = self._learn_table(table, y, w, predict=True)
             return table.wrap_probabilities(self._assemble(table, pieces), self.labels)
@@ -175,79 +169,78 @@ class Learner(BlockModel, base.Classifier):
         """Write the model for `streamsel.load`. A crash leaves the old file or the new one."""
         save(self, path)
 
-    def _bind(self, scratch: _Scratch) -> RowCalls:
-        scratch.calls = self.bind(scratch.block, scratch.out)
-        return scratch.calls
+    def _bind(self, buffer: RowBuffer) -> RowCalls:
+        buffer.calls = self.bind(buffer.block, buffer.out)
+        return buffer.calls
 
-    def _ready(self) -> _Scratch:
+    def _new_buffer(self) -> RowBuffer:
+        return RowBuffer(self._encoder, self.reads_values, self.reads_originals)
+
+    def _ready(self) -> RowBuffer:
         """Bring the model up to the encoder's schema, and forget the last predicted row."""
-        scratch, schema = self._scratch, self._encoder.schema
-        if scratch is None or scratch.schema is not schema:
-            scratch = _Scratch(self._encoder)
+        buffer, schema = self._buffer, self._encoder.schema
+        if buffer is None or buffer.schema is not schema:
+            buffer = self._new_buffer()
             if not schema.classes:
-                return scratch
+                return buffer
             self.reshape(schema)
-            self._scratch, self._started = scratch, True
-        scratch.predicted = False
-        return scratch
+            self._buffer, self._started = buffer, True
+        buffer.predicted = False
+        return buffer
 
-    def _load(self, x: Row) -> _Scratch:
-        scratch = self._scratch
-        if scratch is None or scratch.schema is not self._encoder.schema:
-            scratch = self._ready()
-        scratch.predicted = False
-        scratch.news = scratch.reader.read(x, self.reads_values)
-        if self.reads_originals:
-            scratch.block.originals = [dict(x)]
-        return scratch
+    def _load(self, x: Row) -> RowBuffer:
+        """Encode a row."""
+        buffer = self._buffer
+        if buffer is None or buffer.schema is not self._encoder.schema:
+            buffer = self._ready()
+        buffer.load(x)
+        return buffer
 
-    def _label(self, scratch: _Scratch, x: Row, y: Any, w: float) -> _Scratch:
-        """Make the loaded row ready to learn. If it grows the schema, the scratch is a new one."""
-        scratch.predicted = False
+    def _label(self, buffer: RowBuffer, x: Row, y: Any, w: float) -> RowBuffer:
+        """Make the loaded row ready to learn. If that changes its encoding, it is loaded again."""
+        encoder, unseen = self._encoder, buffer.writer.unseen
         try:
-            label = self._encoder.labels.index.get(y)
+            label = encoder.labels.index.get(y)
         except TypeError:
             label = None
-        if label is None or scratch.news:
-            self._encoder.max_features = self.max_features
-            self._encoder.register(scratch.news, y)
-            label = self._encoder.labels.index[y]
-            if self._encoder.schema is not scratch.schema:
-                scratch = self._load(x)
-        scratch.label[0] = label
-        scratch.weight[0] = w
-        return scratch
+        if label is None or unseen:
+            new_classes, changed = encoder.labels.check([y]), encoder.changes_encoding(unseen)
+            encoder.max_features = self.max_features
+            buffer.writer.register()
+            encoder.add_classes(new_classes)
+            label = encoder.labels.index_of(y)
+            if changed or encoder.schema is not buffer.schema:
+                buffer = self._load(x)
+        buffer.label[0], buffer.weight[0] = label, w
+        return buffer
 
-    def _read(self, X: Any) -> Table:
-        table = Table(X)
-        if self.reads_values:
-            table.read(self._encoder.nominal)
-        return table
+    def _batch(self, table: Table) -> Batch:
+        return Batch(table, self._encoder, self.reads_values, self.reads_originals)
 
     def _predict_table(self, table: Table) -> Floats:
+        self._encoder.check_overlap(table)
         pieces = []
-        if n_classes := len(self._ready().schema.classes):
-            for start, block in self._encoder.queries(table, self.reads_originals):
-                out = np.empty((len(block), n_classes))
-                self.predict_block(block, out)
-                pieces.append((start, out))
+        n_classes = len(self._ready().schema.classes)
+        for step in self._batch(table).to_predict():
+            out = np.empty((len(step.block), n_classes))
+            if n_classes:
+                self.predict_block(step.block, out)
+            pieces.append((step.start, out))
         return self._assemble(table, pieces)
 
     def _learn_table(self, table: Table, y: Any, w: Any, predict: bool) -> list[tuple[int, Floats]]:
         weights = read_weights(w, table.n_rows)
         self._encoder.max_features = self.max_features
         pieces = []
-        for start, block, wanted, learn in self._encoder.lessons(
-            table, y, weights, self.reads_originals
-        ):
-            scratch = self._ready()
-            scratch.calls, n_classes = None, len(scratch.schema.classes)
-            out = np.empty((len(block) if predict and wanted else 0, n_classes))
-            if learn:
-                self.learn_block(block, out)
+        for step in self._batch(table).to_learn(y, weights):
+            buffer = self._ready()
+            buffer.calls, n_classes = None, len(buffer.schema.classes)
+            out = np.empty((len(step.block) if predict and step.predict else 0, n_classes))
+            if step.learn:
+                self.learn_block(step.block, out)
             elif out.size:
-                self.predict_block(block, out)
-            pieces.append((start, out))
+                self.predict_block(step.block, out)
+            pieces.append((step.start, out))
         return pieces
 
     def _assemble(self, table: Table, pieces: list[tuple[int, Floats]]) -> Floats:

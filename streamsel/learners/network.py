@@ -40,7 +40,7 @@ from streamsel.learners.scaling import (
 from streamsel.learners.window import Rows
 from streamsel.learners.windowed import WINDOWED, KernelCalls, Windowed, keep_row, prefetch_row
 from streamsel.rows import Block, widen
-from streamsel.rows.encoder import OWN_CODES
+from streamsel.rows.categories import OWN_CODES
 from streamsel.saving import array, record, saved
 
 # Units per hidden layer. More fit many classes better; time grows with the square.

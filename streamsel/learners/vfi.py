@@ -18,8 +18,8 @@ from streamsel.learners.histograms import Histograms, find_bin, is_numeric, is_w
 from streamsel.learners.information import information
 from streamsel.learners.window import Rows, store_row
 from streamsel.rows import Block, Schema, widen
-from streamsel.rows.encoder import OWN_CODES
-from streamsel.rows.values import LARGEST
+from streamsel.rows.categories import OWN_CODES
+from streamsel.rows.numbers import LARGEST
 from streamsel.saving import array, saved
 
 # A feature's table has end points x classes entries. Past 64 classes, end points are thinned.

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamsel.rows.originals import copy_row, size_of_row
-from streamsel.rows.sparse import SparseRows
+from streamsel.rows.sparse import ENTRY, SparseRows
+from streamsel.saving import array, optional, record, saved
 
 type Floats = NDArray[np.float64]
 type Integers = NDArray[np.int64]
@@ -16,6 +17,7 @@ type Integers = NDArray[np.int64]
 type Row = Any
 
 
+@saved(features=tuple, levels=array(np.int64, None), classes=tuple, sparse=bool, summary=tuple)
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The columns and classes known so far. Both only ever grow at the end.
@@ -44,6 +46,13 @@ class Schema:
     summary: tuple[int, ...] = ()
 
 
+@saved(
+    values=array(np.float64, "rows", None),
+    labels=array(np.int64, "rows"),
+    weights=array(np.float64, "rows"),
+    originals=object,
+    sparse=optional(record(SparseRows, starts=array(np.int64, None), entries=array(ENTRY, None))),
+)
 @dataclass(slots=True, eq=False)
 class Block:
     """Consecutive rows under one schema. The arrays are reused: copy what you keep.

@@ -14,8 +14,8 @@ _SEQUENCES = list, tuple, deque
 
 def copy_row(x: Any) -> Any:
     """A row, or a value in one, as plain containers that share nothing that can change."""
-    if isinstance(x, Mapping):
-        if _SCALARS.issuperset(map(type, x.values())):
+    if isinstance(x, Mapping | frozendict):
+        if holds_only_scalars(x):
             return dict(x)
         return {feature: copy_row(value) for feature, value in x.items()}
     if isinstance(x, _SEQUENCES):
@@ -30,6 +30,11 @@ def copy_row(x: Any) -> Any:
     if isinstance(x, array.array) or hasattr(x, "__array__"):
         return dict(x.items()) if _is_labelled(x) else copy_row(np.asarray(x))
     return x
+
+
+def holds_only_scalars(x: Mapping[Any, Any]) -> bool:
+    """Whether all values are of the common types that cannot change."""
+    return _SCALARS.issuperset(map(type, x.values()))
 
 
 def size_of_row(x: Any) -> int:

@@ -1,15 +1,18 @@
 """The sparse part of a block: compressed sparse rows of hashed features."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamsel.compiling import inlined
+
 # `index` is a hash, the same in every process. An id names the dense `column` that it belongs to.
 ENTRY = np.dtype([("index", "u4"), ("value", "f4"), ("column", "i4")])
-# The `column` of a word, a tag or a sparse feature.
-TERM = -1
+# The `column` of a word, a tag or a sparse feature; and of a pair of words or a piece of one.
+TERM, FRAGMENT = -1, -2
 
 type Entries = NDArray[np.void]
 
@@ -53,3 +56,18 @@ class SparseRows(NamedTuple):
         starts = np.cumulative_sum(lengths, include_initial=True)
         positions = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
         return SparseRows(starts, self.entries.take(positions))
+
+
+@inlined
+def mix(bits: int) -> int:
+    """Scramble the lowest 32 bits, so that similar numbers give unrelated hashes."""
+    bits &= 0xFFFF_FFFF
+    bits = (bits ^ bits >> 16) * 0x45D9F3B & 0xFFFF_FFFF
+    bits = (bits ^ bits >> 16) * 0x45D9F3B & 0xFFFF_FFFF
+    return bits ^ bits >> 16
+
+
+@inlined
+def damped(value: float) -> float:
+    """A term's value, growing only slowly beyond 1, so that no count drowns the other terms."""
+    return value if abs(value) <= 1 else math.copysign(1 + math.log(abs(value)), value)

@@ -1,88 +1,107 @@
-"""A pandas, Polars or NumPy batch, read column by column and checked."""
+"""A user's batch: its columns or rows as they are, and answers in the same type."""
 
-from collections.abc import Container, Hashable, Sequence
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 lazy import pandas as pd
+lazy import scipy.sparse
 
 from streamsel.rows.block import Floats, Integers, Row
-from streamsel.rows.values import read_value, seconds
+from streamsel.rows.numbers import is_missing
+from streamsel.rows.originals import copy_row
+
+# A sparse matrix with no more columns than this is read as the dense one that it stands for.
+NARROW_MATRIX = 128
 
 
-class Categories(NamedTuple):
-    """One feature's categories: row i holds `distinct[positions[i]]`, and None is missing."""
+class MatrixRows:
+    """The rows of a sparse matrix, as dicts of the values that are not 0."""
 
-    feature: Hashable
-    positions: Integers
-    distinct: list[Hashable]
+    def __init__(self, matrix: Any, names: Sequence[Hashable] | None = None) -> None:
+        self._matrix = scipy.sparse.csr_array(matrix, dtype=np.float64, copy=True)
+        self._matrix.sum_duplicates()
+        self._matrix.eliminate_zeros()
+        self._names = names
+
+    def __getitem__(self, row: int) -> Row:
+        stored = slice(*self._matrix.indptr[row : row + 2])
+        columns = self._matrix.indices[stored].tolist()
+        names = columns if self._names is None else [self._names[j] for j in columns]
+        return dict(zip(names, self._matrix.data[stored].tolist()))
 
 
 class Table:
-    """A user's batch. The features of an array are 0, 1, 2, ...
+    """A frame, an array, a sparse matrix, or a list or series of rows.
 
     Attributes
     ----------
-    numbers
-        After `read`: shape (rows, len(numeric)), not yet clipped.
-    numeric
-        After `read`: the feature of each column of `numbers`.
-    categories
-        After `read`: the features that hold categories.
+    features
+        The columns; those of an array are 0, 1, 2, ... Empty if it is read by `rows`.
+    rows
+        The dicts or strings of a batch that has no columns to read; else None.
+    is_dense
+        Whether it is a frame or array in which every row has every column.
     """
 
     def __init__(self, batch: Any) -> None:
         self.frame: Any = None
-        if isinstance(batch, np.ndarray):
-            if batch.ndim != 2:
-                raise ValueError(f"X must have two dimensions, not the shape {batch.shape}")
-            masked = isinstance(batch, np.ma.MaskedArray)
-            self.array = np.array(batch.tolist(), dtype=object) if masked else np.asarray(batch)
-            self.features: list[Any] = list(range(batch.shape[1]))
+        self.rows: list[Row] | MatrixRows | None = None
+        self.features: list[Any] = []
+        self.is_dense = False
+        native = nw.from_native(batch, eager_only=True, allow_series=True, pass_through=True)
+        if isinstance(native, nw.DataFrame):
+            self._take_frame(native)
+        elif isinstance(native, nw.Series):
+            self.frame, self.rows = native.alias("rows").to_frame(), _as_rows(native.to_list())
+        elif isinstance(batch, np.ndarray):
+            self._take_array(batch)
+        elif isinstance(batch, list | tuple):
+            self.rows = _as_rows(batch)
+        elif not scipy.sparse.issparse(batch) or batch.ndim != 2:
+            raise TypeError(
+                "X must be a data frame, a NumPy array, a sparse matrix, or a list of dicts or "
+                f"strings, not {type(batch).__name__}"
+            )
+        elif batch.shape[1] <= NARROW_MATRIX:
+            self.array, self.features = batch.toarray(), list(range(batch.shape[1]))
         else:
-            self.frame = nw.from_native(batch, eager_only=True, pass_through=True)
-            if not isinstance(self.frame, nw.DataFrame):
-                raise TypeError(
-                    f"X must be a data frame or a NumPy array, not {type(batch).__name__}"
-                )
-            self.features = self.frame.columns
-        self.n_rows = len(batch)
-        self.numbers: Floats = np.empty((self.n_rows, 0))
-        self.numeric: list[Hashable] = []
-        self.categories: list[Categories] = []
+            self.rows = MatrixRows(batch)
+        self.n_rows: int = batch.shape[0] if hasattr(batch, "shape") else len(batch)
 
-    def read(self, nominal: Container[Hashable]) -> None:
-        """Sort every value into numbers and categories, or raise for one that is neither."""
-        plain = [j for j in self._numeric_positions() if self.features[j] not in nominal]
-        self.numeric = [self.features[j] for j in plain]
-        columns = [self._matrix(plain)]
-        for j in sorted(set(range(len(self.features))) - set(plain)):
-            feature, column = self.features[j], self._column(j)
-            column = seconds(column) if column.dtype.kind in "mM" else _unboxed(column)
-            if isinstance(column, np.ndarray) and column.dtype == float and feature not in nominal:
-                self.numeric.append(feature)
-                columns.append(column)
-                continue
-            positions, distinct = factorize(column)
-            read = [read_value(feature, value, feature in nominal) for value in distinct]
-            numbers = np.array([number for number, _ in read], dtype=np.float64)
-            if not np.isnan(numbers).all():
-                self.numeric.append(feature)
-                columns.append(numbers[positions])
-            if any(category is not None for _, category in read):
-                self.categories.append(Categories(feature, positions, [c for _, c in read]))
-        self.numbers = np.column_stack(columns) if len(columns) > 1 else columns[0]
+    def _take_frame(self, frame: Any) -> None:
+        self.frame, native = frame, frame.to_native()
+        types = native.dtypes if frame.implementation.is_pandas() else []
+        self.is_dense = not (len(types) and all(map(_is_sparse_type, types)))
+        if self.is_dense or len(types) <= NARROW_MATRIX:
+            self.features = frame.columns
+        else:
+            self.rows = MatrixRows(native.sparse.to_coo(), frame.columns)
+
+    def _take_array(self, array: NDArray[Any]) -> None:
+        if array.ndim == 1 and array.dtype.kind in "OUT":
+            self.rows = _as_rows(array.tolist())
+            return
+        if array.ndim != 2:
+            raise ValueError(f"X must have two dimensions, not the shape {array.shape}")
+        masked = isinstance(array, np.ma.MaskedArray)
+        self.array = np.array(array.tolist(), dtype=object) if masked else np.asarray(array)
+        self.features, self.is_dense = list(range(array.shape[1])), True
 
     def originals(self, start: int, stop: int) -> list[Row]:
-        """Some rows as the dicts that a user would have passed."""
-        if not self.features:
-            return [{} for _ in range(start, stop)]
-        if self.frame is None:
-            return [dict(enumerate(row)) for row in self.array[start:stop].tolist()]
-        rows: list[Row] = self.frame[start:stop].rows(named=True)
-        return rows
+        """Some rows as a user would have passed them one at a time, safe to keep."""
+        if self.rows is not None:
+            rows = [self.rows[i] for i in range(start, stop)]
+        elif not self.features:
+            rows = list(itertools.repeat({}, stop - start))
+        elif self.frame is None:
+            rows = [dict(enumerate(row)) for row in self.array[start:stop].tolist()]
+        else:
+            rows = self.frame[start:stop].rows(named=True)
+        return list(map(copy_row, rows))
 
     def wrap_probabilities(self, probabilities: Floats, labels: Sequence[Any]) -> Any:
         """One column per label, in the type of this batch and with its index."""
@@ -108,7 +127,8 @@ class Table:
         series = nw.new_series("prediction", choices.tolist(), backend=self.frame.implementation)
         return series[positions].to_native()
 
-    def _numeric_positions(self) -> list[int]:
+    def numeric_positions(self) -> list[int]:
+        """The columns whose type holds only numbers."""
         if self.frame is None:
             return self.features if self.array.dtype.kind in "fiu" else []
         if self.frame.implementation.is_pandas_like():
@@ -116,7 +136,8 @@ class Table:
         types = self.frame.schema.dtypes()
         return [j for j, t in enumerate(types) if t.is_float() or t.is_integer()]
 
-    def _matrix(self, positions: list[int]) -> Floats:
+    def matrix(self, positions: list[int]) -> Floats:
+        """Some numeric columns, with NaN for a missing value."""
         if not positions:
             return np.empty((self.n_rows, 0))
         everything = len(positions) == len(self.features)
@@ -128,7 +149,8 @@ class Table:
             return np.asarray(native.to_numpy(np.float64, na_value=np.nan))
         return np.asarray(self.frame.select(nw.nth(positions).cast(nw.Float64)).to_numpy())
 
-    def _column(self, position: int) -> Any:
+    def column(self, position: int) -> Any:
+        """Any column, as `as_column` gives it."""
         if self.frame is None:
             return self.array[:, position]
         return as_column(self.frame.get_column(self.features[position]).to_native())
@@ -142,8 +164,10 @@ def as_column(sequence: Any) -> Any:
             if isinstance(sequence.dtype, np.dtype):
                 return sequence.to_numpy()
             is_time = sequence.dtype.kind in "mM"
-            return sequence.to_numpy(object) if is_time else sequence.array
-        exact = series.dtype.is_numeric() or series.dtype in (nw.Datetime, nw.Date, nw.Duration)
+            is_nested = series.dtype.is_nested()
+            return np.fromiter(sequence, object) if is_time or is_nested else sequence.array
+        is_naive = isinstance(series.dtype, nw.Datetime) and series.dtype.time_zone is None
+        exact = series.dtype.is_numeric() or is_naive or series.dtype == nw.Duration
         if exact and not (series.dtype.is_integer() and series.null_count()):
             return series.to_numpy()
         sequence = series.to_list()
@@ -155,11 +179,20 @@ def as_column(sequence: Any) -> Any:
     return np.fromiter(sequence, object)
 
 
-def _unboxed(column: Any) -> Any:
-    """Floats that are held as objects, as in an array of mixed columns, become an array of them."""
-    if column.dtype == object and {float, np.float64}.issuperset(map(type, column)):
-        return column.astype(float)
-    return column
+def _as_rows(items: Sequence[Any]) -> list[Row]:
+    """A missing text is an empty one."""
+    rows = ["" if is_missing(item) else item for item in items]
+    for row in rows:
+        if not (isinstance(row, str) or hasattr(row, "items")):
+            raise TypeError(
+                f"a list or series as X must hold dicts or strings, not {type(row).__name__}; "
+                "pass numbers as a data frame or an array with two dimensions"
+            )
+    return rows
+
+
+def _is_sparse_type(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.kind in "fiu" and dtype.fill_value == 0
 
 
 def factorize(column: NDArray[Any]) -> tuple[Integers, list[Any]]:
@@ -168,4 +201,6 @@ def factorize(column: NDArray[Any]) -> tuple[Integers, list[Any]]:
         # Hashing would merge True with 1, and fail on a list without naming the feature.
         return np.arange(len(column)), column.tolist()
     positions, distinct = pd.factorize(column, use_na_sentinel=False)
-    return positions.astype(np.int64, copy=False), distinct.tolist()
+    # `tolist` would turn nanosecond times into integers.
+    values = list(pd.array(distinct)) if column.dtype.kind in "mM" else distinct.tolist()
+    return positions.astype(np.int64, copy=False), values

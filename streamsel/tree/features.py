@@ -4,7 +4,7 @@ import numpy as np
 
 from streamsel.compiling import Records, lean_kernel
 from streamsel.rows import Floats, Integers
-from streamsel.rows.encoder import OWN_CODES
+from streamsel.rows.categories import OWN_CODES
 from streamsel.saving import BadState, array, saved
 
 COLUMN = np.dtype(

@@ -12,7 +12,7 @@ from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
-from streamsel.rows.values import LARGEST, is_missing
+from streamsel.rows.numbers import LARGEST, is_missing
 from streamsel.tree.leaves.plug_in import WARM_ROWS
 from streamsel.tree.leaves.recent import KEPT_ROWS
 

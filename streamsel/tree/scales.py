@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from streamsel.compiling import Record, lean_kernel
-from streamsel.rows.values import LARGEST
+from streamsel.rows.numbers import LARGEST
 
 # `first` and `second` are the first two of the `distinct` values, which are counted up to three.
 SCALE = np.dtype(

@@ -15,8 +15,8 @@ from streamsel.cli.reading.conventions import Conventions
 from streamsel.cli.reading.known import Known
 from streamsel.cli.reading.lists import read_list
 from streamsel.cli.reading.spelling import canonical, tidy
+from streamsel.rows.numbers import is_missing
 from streamsel.rows.table import as_column, factorize
-from streamsel.rows.values import is_missing
 
 # A column is free text once it has shown this many sentences, and twice as many as numbers, dates
 # and lists. With fewer, the remarks in a column of numbers could pass for free text.

@@ -29,15 +29,16 @@ class Known:
 
     @classmethod
     def of(cls, model: Any) -> Known:
-        encoder = model._encoder
+        encoder = model.encoder
         return cls(
-            features={str(feature): feature for feature in encoder.schema.features},
+            features={str(feature): feature for feature in encoder.inputs},
             categories={
                 str(feature): {canonical(category): category for category in categories}
                 for feature, categories in encoder.codes.items()
             },
             labels={canonical(label): label for label in model.labels},
             nominal=frozenset(map(str, encoder.nominal)),
-            takes_any_column=model.reads_originals,
-            is_basic=True,
+            text=frozenset(map(str, encoder.worded)),
+            takes_any_column=model.reads_originals or encoder.takes_any_feature,
+            is_basic=encoder.basic,
         )

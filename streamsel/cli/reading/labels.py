@@ -10,8 +10,8 @@ from streamsel.cli.reading.columns import Columns
 from streamsel.cli.reading.conventions import Conventions
 from streamsel.cli.reading.known import Known
 from streamsel.cli.reading.spelling import canonical
+from streamsel.rows.numbers import is_missing
 from streamsel.rows.table import as_column, factorize
-from streamsel.rows.values import is_missing
 
 
 class LabelReader:

@@ -17,7 +17,7 @@ from streamsel.cli.reading.features import FeatureReader
 from streamsel.cli.reading.known import Known
 from streamsel.cli.reading.labels import LabelReader
 from streamsel.cli.reading.source import Source
-from streamsel.rows.values import is_missing
+from streamsel.rows.numbers import is_missing
 lazy from streamsel.cli.reading import arff, json_lines, parquet
 
 # JSON Lines has no header, so a column counts as absent only after this many rows without it.

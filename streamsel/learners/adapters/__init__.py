@@ -13,7 +13,7 @@ def adapt(model: Any) -> BlockModel:
     """Return a copy of one of our, river's or scikit-learn's classifiers, with what it knows."""
     if isinstance(model, type):
         raise TypeError(f"pass a model, not its class: {model.__name__}()")
-    if isinstance(model, Learner) and (model._started or model.nominal):
+    if isinstance(model, Learner) and (model._started or model.nominal or model.text):
         return FromRiver(copy.deepcopy(model))  # It has its own idea of the columns.
     if isinstance(model, BlockModel):
         return copy.deepcopy(model)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from streamsel.compiling import lean_kernel
 from streamsel.rows import Block, Floats, Integers, Row, Schema
-from streamsel.rows.values import is_missing
+from streamsel.rows.numbers import is_missing
 
 # Columns per category feature: more keep rarer categories, and cost more on a column of ids.
 MOST_CATEGORIES = 128

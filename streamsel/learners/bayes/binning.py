@@ -9,7 +9,7 @@ import numpy as np
 
 from streamsel.compiling import kernel, lean_kernel
 from streamsel.rows import Floats, Integers
-from streamsel.rows.values import LARGEST
+from streamsel.rows.numbers import LARGEST
 
 BINS = 10
 

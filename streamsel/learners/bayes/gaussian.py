@@ -15,7 +15,7 @@ from streamsel.compiling import (
 )
 from streamsel.learners.bayes.binning import distinct_values
 from streamsel.learners.window import Rows
-from streamsel.rows.values import LARGEST
+from streamsel.rows.numbers import LARGEST
 
 # Of one column in one class. `squares` is the weighted sum of squared deviations.
 NORMAL = np.dtype([("precision", "f8"), ("weight", "f8"), ("mean", "f8"), ("squares", "f8")])

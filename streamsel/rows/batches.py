@@ -1,0 +1,210 @@
+"""A table as blocks, which hold just what its rows would give one at a time."""
+
+import bisect
+import copy
+import datetime
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from streamsel.rows.block import Block, Floats, Schema
+from streamsel.rows.encoder import Encoder
+from streamsel.rows.numbers import LARGEST
+from streamsel.rows.table import Table, factorize
+from streamsel.rows.text import check_length
+from streamsel.rows.times import seconds, time_numbers
+from streamsel.rows.values import Hints, read_value
+from streamsel.rows.writer import BlockWriter, as_mapping
+
+# Batches are encoded this many values at a time, which keeps a block in the processor's cache.
+BLOCK_VALUES = 1 << 17
+# A block also ends once it may hold this many sparse entries.
+BLOCK_ENTRIES = 1 << 19
+
+_ALWAYS_READABLE = frozenset({float, int, bool, type(None), datetime.datetime, np.float64})
+
+
+class Step(NamedTuple):
+    """A block of a table from the row `start` on, and what to do with it."""
+
+    start: int
+    block: Block
+    predict: bool
+    learn: bool
+
+
+class Batch:
+    """A table's way through an encoder.
+
+    Parameters
+    ----------
+    reads_values, reads_originals
+        What the model needs in its blocks, as in `BlockModel`.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        encoder: Encoder,
+        reads_values: bool = True,
+        reads_originals: bool = False,
+    ) -> None:
+        self.table, self.encoder = table, encoder
+        self._reads_values, self._reads_originals = reads_values, reads_originals
+        # Numeric columns are copied whole. Each has a user's feature, and its own name.
+        self._numbers: Floats = np.empty((table.n_rows, 0))
+        self._numeric: list[tuple[Hashable, Hashable]] = []
+        self._others: dict[Hashable, list[Any]] = {}
+        self._distinct: dict[Hashable, list[Any]] = {}
+        if reads_values and table.rows is None:
+            self._read_columns(encoder.hints)
+
+    def to_predict(self) -> Iterator[Step]:
+        """Blocks of all rows. The encoder does not change."""
+        n_rows, start = self.table.n_rows, 0
+        whole = Block(self._numbers, np.zeros(n_rows, np.int64), np.ones(n_rows))
+        while start < n_rows:
+            block, _ = self._encode(whole, start, n_rows, learn=False)
+            yield Step(start, block, predict=True, learn=False)
+            start += len(block)
+
+    def to_learn(self, y: Any, weights: Floats) -> Iterator[Step]:
+        """Blocks of all rows, growing the encoder in between. All is checked before the first.
+
+        A row that brings a column or a class comes twice: to be predicted under the old schema,
+        then to be learned under the new one. A row of weight 0 is only predicted.
+        """
+        live = weights > 0
+        labels, classes_at = self.encoder.labels.read(y, live)
+        self._check_values()
+        whole = Block(self._numbers, labels, weights)
+        turns = (np.flatnonzero(live[1:] != live[:-1]) + 1).tolist()
+        cuts, start = sorted({*classes_at, *turns, len(live)}), 0
+        while start < len(live):
+            stop = start + 1 if start in classes_at else cuts[bisect.bisect(cuts, start)]
+            learn = bool(live[start])
+            block, writer = self._encode(whole, start, stop, learn and start not in classes_at)
+            n_ordinary = len(block) - (learn and (start in classes_at or bool(writer.unseen)))
+            if n_ordinary:
+                yield Step(start, block.slice(0, n_ordinary), predict=True, learn=learn)
+            start += n_ordinary
+            if n_ordinary < len(block):
+                yield Step(start, block.slice(n_ordinary, len(block)), predict=True, learn=False)
+                writer.register()
+                self.encoder.add_classes(classes_at.get(start, []))
+                block, _ = self._encode(whole, start, start + 1, learn=False)
+                yield Step(start, block, predict=False, learn=True)
+                start += 1
+
+    def _encode(
+        self, whole: Block, start: int, stop: int, learn: bool
+    ) -> tuple[Block, BlockWriter]:
+        """Some rows from `start` on, and the writer, with what is unseen in the last of them.
+
+        When learning, new categories are registered as they come, and the block ends with the
+        first row that needs more than that.
+        """
+        encoder = self.encoder
+        stop = min(stop, start + BLOCK_VALUES // max(len(encoder.schema.features), 32) + 1)
+        writer = BlockWriter(encoder, stop - start)
+        for _ in self._write(writer, start, stop, learn or stop == start + 1):
+            if learn and writer.unseen and not encoder.changes_encoding(writer.unseen):
+                writer.register()
+                writer.unseen.clear()
+            if (learn and writer.unseen) or writer.terms.size > BLOCK_ENTRIES:
+                stop = start + writer.row + 1
+                writer.values = writer.values[: stop - start]
+                break
+            if start + writer.row + 1 < stop:
+                writer.unseen.clear()
+        originals = self.table.originals(start, stop) if self._reads_originals else None
+        labels, weights = whole.labels[start:stop], whole.weights[start:stop]
+        return Block(writer.values, labels, weights, originals, writer.finish()), writer
+
+    def _write(
+        self, writer: BlockWriter, start: int, stop: int, notes_unseen: bool
+    ) -> Iterator[None]:
+        """Write rows in order, and pause after each that holds more than plain values."""
+        if not self._reads_values:
+            return
+        if self.table.rows is not None:
+            for writer.row in range(stop - start):
+                writer.hold(self.table.rows[start + writer.row])
+                writer.write_held(writer.values[writer.row])
+                yield
+            return
+        unplaced = self._copy_numbers(writer.values, start, stop)
+        if not (notes_unseen or self.encoder.takes_any_feature):
+            unplaced = []
+        present = ~np.isnan(self._numbers[start:stop, unplaced])
+        busy_rows = [*np.flatnonzero(present.any(axis=1)).tolist(), stop - start]
+        plain, row = writer.plain, 0
+        plain.held.update(self._others)
+        for busy_row in busy_rows:
+            end = min(busy_row + 1, stop - start)
+            while row < end:
+                writer.row = row = min(plain.read_columns(writer.values, start, row, end), end - 1)
+                for feature in plain.left:
+                    writer.write(feature, self._others[feature][start + row])
+                for j in unplaced if row == busy_row else ():
+                    number = np.clip(self._numbers[start + row, j], -LARGEST, LARGEST)
+                    writer.write_number(*self._numeric[j], float(number))
+                yield
+                row += 1
+
+    def _copy_numbers(self, values: Floats, start: int, stop: int) -> list[int]:
+        """Copy the numeric columns that the encoder knows, and return the others."""
+        known = self.encoder.number_columns
+        columns = np.array([known.get(name, -1) for _, name in self._numeric], np.int64)
+        placed = np.flatnonzero(columns >= 0)
+        values[:, columns[placed]] = self._numbers[start:stop, placed].clip(-LARGEST, LARGEST)
+        return np.flatnonzero(columns < 0).tolist()  # type: ignore[no-any-return]
+
+    def _read_columns(self, hints: Hints) -> None:
+        table = self.table
+        plain = [j for j in table.numeric_positions() if table.features[j] not in hints.nominal]
+        self._numeric = [(table.features[j], table.features[j]) for j in plain]
+        numbers = [table.matrix(plain)]
+        for j in sorted(set(range(len(table.features))) - set(plain)):
+            feature, column = table.features[j], table.column(j)
+            if column.dtype.kind not in "mM":
+                # Equal strings become one object, whose hash Python works out only once.
+                positions, distinct = factorize(column)
+                self._others[feature] = np.fromiter(distinct, object)[positions].tolist()
+                self._distinct[feature] = distinct
+            elif feature in hints.nominal:
+                self._others[feature] = seconds(column).tolist()
+            else:
+                parts = time_numbers(feature, column, hints.calendar and column.dtype.kind == "M")
+                self._numeric += [(feature, name) for name in parts]
+                numbers += parts.values()
+        self._numbers = np.column_stack(numbers) if len(numbers) > 1 else numbers[0]
+
+    def _check_values(self) -> None:
+        hints = self.encoder.hints
+        if isinstance(self.table.rows, list):
+            for x in self.table.rows:
+                for feature, value in as_mapping(x).items() if self._reads_values else ():
+                    _check(feature, value, hints)
+        for feature, distinct in self._distinct.items():
+            for value in distinct:
+                _check(feature, value, hints)
+
+
+def _check(feature: Hashable, value: Any, hints: Hints) -> None:
+    if type(value) is str:
+        check_length(feature, value)
+    elif type(value) not in _ALWAYS_READABLE:
+        read_value(feature, value, hints)
+
+
+def survey(table: Table, encoder: Encoder) -> tuple[Block, Schema]:
+    """A table's rows, and their schema, as if they were learned next. The encoder is unchanged."""
+    twin = copy.deepcopy(encoder)
+    batch = Batch(table, twin)
+    labels = [next(iter(twin.labels.index), 0)] * table.n_rows
+    for _ in batch.to_learn(labels, np.ones(table.n_rows)):
+        pass
+    blocks = [step.block for step in batch.to_predict()]
+    return Block.concatenate(blocks), twin.schema
