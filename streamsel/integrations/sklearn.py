@@ -1,6 +1,5 @@
 """The Selector as a scikit-learn classifier."""
 
-import pickle
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
@@ -15,12 +14,25 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from streamsel.policies import Policy
 from streamsel.rows import Floats, Integers
 from streamsel.rows.labels import read_weights
+from streamsel.saving import saved, unset_or
 from streamsel.selector import Selector
 
 # Whole weights count as copies of a row, up to this many times the rows given: more take longer.
 MOST_COPIES = 4
 
 
+@saved(
+    models=object,
+    policy=object,
+    metric=object,
+    nominal=object,
+    random_state=object,
+    selector_=unset_or(Selector),
+    classes_=unset_or(np.ndarray),
+    n_features_in_=unset_or(int),
+    feature_names_in_=unset_or(np.ndarray),
+    _columns=unset_or(list),
+)
 class SelectorClassifier(ClassifierMixin, BaseEstimator):
     """A `Selector` with `fit`, `partial_fit` and `predict_proba`.
 
@@ -72,18 +84,10 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "selector_")
 
-    def __getstate__(self) -> dict[str, Any]:
-        # As bytes, since joblib would map the arrays read-only, and kernels write to them.
-        state = dict(super().__getstate__())
-        return state | {name: pickle.dumps(state[name]) for name in state.keys() & {"selector_"}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        fitted = {name: pickle.loads(state[name]) for name in state.keys() & {"selector_"}}
-        if fitted and "_columns" not in state:
-            fitted["_columns"] = list(
-                state.get("feature_names_in_", range(state["n_features_in_"]))
-            )
-        super().__setstate__(state | fitted)
+    @property
+    def _lock(self) -> Any:
+        """Pickling holds it, so that a copy made while another thread learns is whole."""
+        return self.selector_._lock
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows."""

@@ -7,6 +7,8 @@ from collections import UserList
 from collections.abc import Sequence
 from typing import Any
 
+from streamsel.saving import list_of, saved
+
 # A score's standard error comes from its spread over this many interleaved parts of the rows.
 PARTS = 4
 # river's metrics that a compiled one stands in for.
@@ -38,6 +40,7 @@ def read_metric(metric: Any, n_models: int) -> str | RiverMetric:
     return _COMPILED.get(type(metric).__name__) or RiverMetric(metric, n_models)
 
 
+@saved(metric=object, name=str, bigger_is_better=bool, judges_thresholds=bool, _spans=list_of(list))
 class RiverMetric:
     """Feeds logged predictions to copies of the metric."""
 

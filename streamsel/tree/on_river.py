@@ -10,15 +10,19 @@ from river.tree.nodes.htc_nodes import LeafMajorityClass
 
 from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
+from streamsel.learners.protocol import BlockModel
 from streamsel.learners.vfi import VFI
 from streamsel.rows import Block, Floats, Row, Schema
 from streamsel.rows.numbers import LARGEST, is_missing
+from streamsel.saving import saved
 from streamsel.tree.leaves.plug_in import WARM_ROWS
 from streamsel.tree.leaves.recent import KEPT_ROWS
 
 _FLOATS = float, np.floating
 
 
+# The attributes of river's classes are river's own business, and are saved as they are.
+@saved(leaf_model=object, adaptive=object, options=dict, transient=("_parent_rows",))
 class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
     """`river.tree.HoeffdingTreeClassifier` with a `leaf_model`, for those who need its options.
 
@@ -54,15 +58,18 @@ class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
         self.leaf_model = leaf_model
         self.adaptive = adaptive
         self.options = options
-        self._bequest: deque[tuple[Row, Any, float]] = deque()
+        self._restore_transient()
+
+    def _restore_transient(self) -> None:
+        self._parent_rows: deque[tuple[Row, Any, float]] = deque()
 
     def learn_one(self, x: Row, y: Any, *, w: float = 1.0) -> None:
         """Learn one row."""
         super().learn_one(_present(x), y, w=w)
         root: Any = self._root
-        while self._bequest:  # Only now is a new split in place to sort its parent's rows.
-            row = self._bequest.popleft()
-            root.traverse(row[0], until_leaf=True).teach(*row)
+        while self._parent_rows:  # Only now is a new split in place to sort its parent's rows.
+            row = self._parent_rows.popleft()
+            root.traverse(row[0], until_leaf=True).train_model(*row)
 
     def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
         """Return the probability of each class."""
@@ -77,7 +84,7 @@ class RiverHoeffdingTreeClassifier(tree.HoeffdingTreeClassifier):
         if self.leaf_model is None:
             return leaf
         if isinstance(parent, _ModelLeaf):
-            self._bequest = parent.rows
+            self._parent_rows = parent.rows
         return _ModelLeaf(leaf.stats, leaf.depth, self)
 
     @classmethod
@@ -94,6 +101,7 @@ def _present(x: Row) -> Row:
     }
 
 
+@saved(adaptive=object, is_deepest=bool, model=Learner | None, rows=deque, lead=float)
 class _ModelLeaf(LeafMajorityClass):
     def __init__(self, stats: Any, depth: int, owner: RiverHoeffdingTreeClassifier) -> None:
         super().__init__(stats, depth, owner.splitter)
@@ -110,10 +118,10 @@ class _ModelLeaf(LeafMajorityClass):
         if self.model is not None and self.adaptive and self.stats:
             commonest = max(self.stats, key=self.stats.__getitem__)
             self.lead += w * (bool(self.model.predict_one(x) == y) - bool(commonest == y))
-        self.teach(x, y, w)
+        self.train_model(x, y, w)
         super().learn_one(x, y, w=w, tree=tree)
 
-    def teach(self, x: Row, y: Any, w: float) -> None:
+    def train_model(self, x: Row, y: Any, w: float) -> None:
         if self.model is not None:
             self.model.learn_one(x, y, w)
             self.rows.append((dict(x), y, w))
@@ -131,6 +139,7 @@ class _ModelLeaf(LeafMajorityClass):
             self.rows.clear()
 
 
+@saved(model=BlockModel, reads_values=bool, reads_originals=bool)
 class _Standalone(Learner):
     """Gives a copy of any classifier river's methods, with weights and probabilities."""
 

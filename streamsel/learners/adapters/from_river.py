@@ -11,12 +11,16 @@ from river.base.estimator import unwrap_estimator
 
 from streamsel.learners.protocol import BlockModel, Bound, RowCalls
 from streamsel.rows import Block, Floats, Row, Schema
+from streamsel.saving import saved, unset_or
 
 _ZEROS = itertools.repeat(0.0)
 
 
+@saved(
+    model=object, _takes_weight=bool, _binary=bool, _has_probabilities=bool, _labels=unset_or(list)
+)
 class FromRiver(BlockModel):
-    """Gives the model the user's own dicts and labels, one row at a time."""
+    """Gives the model the user's own rows and labels, one row at a time."""
 
     reads_values = False
     reads_originals = True

@@ -16,13 +16,15 @@ from streamsel.learners.adapters.sklearn_calls import (
     has_pipeline,
     partial_fit_weighted,
     probabilities,
-    settle,
+    round_off,
     targets,
 )
 from streamsel.learners.adapters.sklearn_inputs import Columns, OneHot
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import WINDOW, Refitted
+from streamsel.learners.window import Window, affordable_rows
 from streamsel.rows import Block, Floats, Schema
+from streamsel.saving import array, list_of, saved, unset_or
 
 # Below these, a fit that fails is taken to need more rows: k neighbours, or a few rows of each
 # class in every fold. Larger values report a broken estimator later.
@@ -47,6 +49,16 @@ def adapt_estimator(estimator: Any) -> BlockModel:
     return FromSklearn(estimator)
 
 
+@saved(
+    estimator=object,
+    streaming=bool,
+    reads_values=bool,
+    reads_originals=bool,
+    _model=unset_or(object),
+    _frequencies=unset_or(array(np.float64, None)),
+    _inputs=unset_or(OneHot | Columns),
+    _targets=unset_or(list),
+)
 class FromSklearn(Refitted):
     """Refits a copy of the estimator. A pipeline gets the user's columns, and others `OneHot`.
 
@@ -81,7 +93,7 @@ class FromSklearn(Refitted):
         if not self.streaming:
             self._fit(block, schema)
         elif np.count_nonzero(self._frequencies) > 1:
-            with _patience(block):
+            with _tolerating_few_rows(block):
                 self._fit(block, schema)
 
     def predict_fitted(self, block: Block, out: Floats) -> None:
@@ -89,20 +101,21 @@ class FromSklearn(Refitted):
             out[:] = self._frequencies / self._frequencies.sum()
         elif len(block):
             answer = probabilities(self._model, self._inputs(block), self._targets)
-            out[:] = settle(answer) if self.streaming else answer
+            out[:] = round_off(answer) if self.streaming else answer
 
     def _fit(self, block: Block, schema: Schema) -> None:
         self._inputs = OneHot(block, schema) if self.reads_values else Columns.of(block)
         given = self._inputs
-        inputs = given(block) if isinstance(given, OneHot) else given(block, gaps=float)
+        inputs = given(block) if isinstance(given, OneHot) else given(block, empty_dtype=float)
         labels, model = targets(schema.classes), clone(self.estimator, safe=False)
         fit_weighted(model, inputs, labels[block.labels], block.weights)
         self._targets = labels.tolist()
         if self.streaming:
-            _try_out(model, inputs, self._targets)
+            _check_predicts(model, inputs, self._targets)
         self._model = model
 
 
+@saved(_seen=int, _waiting=list_of(Block), _schema=unset_or(Schema))
 class _Stepwise(BlockModel):
     """Learns at 1, 2, 4, ... rows and then every `STEP`, however the rows were cut into blocks."""
 
@@ -125,7 +138,7 @@ class _Stepwise(BlockModel):
             self._seen += stop - start
             if self._seen == due:
                 waiting, self._waiting = self._waiting, []
-                self._step(_join(waiting))
+                self._step(Block.concatenate(waiting))
             start = stop
 
     @abc.abstractmethod
@@ -133,6 +146,14 @@ class _Stepwise(BlockModel):
         """Learn the rows since the last step."""
 
 
+@saved(
+    estimator=object,
+    _model=object,
+    _recent=Window,
+    _frequencies=array(np.float64, None),
+    _inputs=unset_or(OneHot),
+    _targets=unset_or(np.ndarray),
+)
 class Incremental(_Stepwise):
     """Calls `partial_fit` on `OneHot` arrays.
 
@@ -144,7 +165,7 @@ class Incremental(_Stepwise):
         super().__init__()
         self.estimator = clone(estimator, safe=False)
         self._model: Any = None
-        self._window: list[Block] = []
+        self._recent = Window(WINDOW)
         self._frequencies: Any = np.ones(0)
 
     def predict_block(self, block: Block, out: Floats) -> None:
@@ -155,16 +176,17 @@ class Incremental(_Stepwise):
             with np.errstate(divide="ignore"):  # A declared class may have a prior of 0.
                 known = probabilities(self._model, self._inputs(block), self._targets.tolist())
             answer[:, : len(self._targets)] = known
-        out[:] = settle(answer)
+        out[:] = round_off(answer)
 
     def _step(self, block: Block) -> None:
-        block.originals = None  # They are there if another candidate reads them.
-        self._window = [*self._window, block][-WINDOW // STEP :]
+        width = block.values.shape[1]
+        self._recent.shrink(affordable_rows(WINDOW, width))
+        self._recent.append(block)
         if self._model is None or len(self._targets) < len(self._schema.classes):
-            self._restart(_join(self._window))
+            self._restart(self._recent.to_block(width))
             return
         if self._seen.bit_count() == 1 or self._seen % REVIEW == 0:
-            window = _join(self._window)
+            window = self._recent.to_block(width)
             newer = OneHot(window, self._schema)
             if self._inputs.misses(newer, window, WORTH_A_RESTART):
                 self._restart(window)
@@ -179,11 +201,11 @@ class Incremental(_Stepwise):
         if np.count_nonzero(self._frequencies) > 1:
             self._inputs = OneHot(window, self._schema)
             self._targets = targets(self._schema.classes)
-            with _patience(window):
+            with _tolerating_few_rows(window):
                 model = clone(self.estimator, safe=False)
                 self._learn(model, window)
                 with np.errstate(divide="ignore"):
-                    _try_out(model, self._inputs(window), self._targets.tolist())
+                    _check_predicts(model, self._inputs(window), self._targets.tolist())
                 self._model = model
 
     def _learn(self, model: Any, block: Block) -> None:
@@ -193,6 +215,7 @@ class Incremental(_Stepwise):
             partial_fit_weighted(model, inputs, labels, block.weights, classes=classes)
 
 
+@saved(estimator=object, _named=bool, _columns=Columns | None)
 class Pretrained(_Stepwise):
     """An estimator that came fitted, on the user's own columns. It is never refitted.
 
@@ -211,7 +234,7 @@ class Pretrained(_Stepwise):
     def predict_block(self, block: Block, out: Floats) -> None:
         if len(block):
             answer = probabilities(self.estimator, self._inputs(block), self._schema.classes)
-            out[:] = settle(answer)
+            out[:] = round_off(answer)
 
     def learn_block(self, block: Block, out: Floats) -> None:
         theirs, ours = self.estimator.classes_.tolist(), self._schema.classes
@@ -234,7 +257,7 @@ class Pretrained(_Stepwise):
 
     def _inputs(self, block: Block) -> Any:
         frame = (self._columns or self._positions(block))(block)
-        return frame if self._named else frame.to_numpy()
+        return frame if self._named or isinstance(frame, list) else frame.to_numpy()
 
     def _positions(self, block: Block) -> Columns:
         """Fitted on an array, it takes the features 0, 1, 2, ... or else the first row's order."""
@@ -244,7 +267,7 @@ class Pretrained(_Stepwise):
 
 
 @contextmanager
-def _patience(block: Block) -> Iterator[None]:
+def _tolerating_few_rows(block: Block) -> Iterator[None]:
     """Silences what an estimator has to say about too few rows."""
     counts = np.unique_counts(block.labels).counts
     rare = counts.min() < FEW_OF_A_CLASS and len(block) < WINDOW
@@ -259,20 +282,7 @@ def _patience(block: Block) -> Iterator[None]:
                 raise
 
 
-def _try_out(model: Any, inputs: Any, known: list[Any]) -> None:
+def _check_predicts(model: Any, inputs: Any, known: list[Any]) -> None:
     """Some estimators, such as k-NN, find out only here that they had too few rows."""
     if not np.isfinite(probabilities(model, inputs[:1], known)).all():
         raise ValueError(f"{model!r} predicts NaN")
-
-
-def _join(blocks: list[Block]) -> Block:
-    """Consecutive blocks as one. Earlier ones may lack the last columns."""
-    labels = np.concatenate([block.labels for block in blocks])
-    values = np.full((len(labels), blocks[-1].values.shape[1]), np.nan)
-    start = 0
-    for block in blocks:
-        values[start : start + len(block), : block.values.shape[1]] = block.values
-        start += len(block)
-    weights = np.concatenate([block.weights for block in blocks])
-    originals = [row for block in blocks for row in block.originals or ()]
-    return Block(values, labels, weights, originals or None)

@@ -69,12 +69,12 @@ def probabilities(estimator: Any, inputs: Any, known: Sequence[Any]) -> Floats:
     return answer
 
 
-def settle(answer: Floats) -> Floats:
+def round_off(answer: Floats) -> Floats:
     """Rows that sum to 1, without the last bits, which BLAS lets depend on the size of a block."""
     answer = answer.astype(np.float32).astype(np.float64)
     answer[answer.sum(axis=1) == 0] = 1
-    settled: Floats = answer / answer.sum(axis=1, keepdims=True)
-    return settled
+    normalised: Floats = answer / answer.sum(axis=1, keepdims=True)
+    return normalised
 
 
 def _scores(estimator: Any, inputs: Any, classes: list[Any]) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 from streamsel.compiling import lean_kernel
 from streamsel.rows import Block, Floats, Integers, Row, Schema
 from streamsel.rows.numbers import is_missing
+from streamsel.saving import array, dict_of, saved
 
 # Columns per category feature: more keep rarer categories, and cost more on a column of ids.
 MOST_CATEGORIES = 128
@@ -22,6 +23,11 @@ MEDIAN_ROWS = 512
 LARGEST = 1e30
 
 
+@saved(
+    numeric=array(np.int64, "numbers"),
+    medians=array(np.float64, "numbers"),
+    categories=dict_of(array(np.int64, None)),
+)
 class OneHot:
     """Numbers, with the median where one is missing, then a 0/1 column per category.
 
@@ -74,8 +80,11 @@ class OneHot:
         return max(shares, default=0) >= share
 
 
+@saved(names=list)
 class Columns:
     """The user's own values as a frame, with NaN for every kind of missing value.
+
+    Rows that are plain strings stay a list of them, as a vectorizer takes it.
 
     Parameters
     ----------
@@ -90,18 +99,20 @@ class Columns:
     def of(cls, block: Block) -> Columns:
         """The features of these rows, in the user's order."""
         rows = block.originals if isinstance(block.originals, list) else []
-        return cls(list(dict.fromkeys(name for row in rows for name in row)))
+        names = (name for row in rows if not isinstance(row, str) for name in row)
+        return cls(list(dict.fromkeys(names)))
 
-    def __call__(self, block: Block, gaps: Any = object) -> Any:
-        """`gaps` is the dtype of a column with no value. Objects pass as numbers and as text."""
+    def __call__(self, block: Block, empty_dtype: Any = object) -> Any:
+        """`empty_dtype` is for a column with no value. Objects pass as numbers and as text."""
         rows = block.originals
-        if not isinstance(rows, list):  # See `FromSklearn.takes_frames`.
+        # For what is not a list, see `FromSklearn.takes_frames`.
+        if not isinstance(rows, list) or isinstance(rows[0], str):
             return copy.copy(rows)  # A step may work in place.
         columns: dict[Hashable, Any] = {}
         for name in self.names:
             cells = [np.nan if is_missing(cell := row.get(name)) else cell for row in rows]
             empty = all(cell is np.nan for cell in cells)
-            columns[name] = pd.Series(cells, dtype=gaps) if empty else cells
+            columns[name] = pd.Series(cells, dtype=empty_dtype) if empty else cells
         return pd.DataFrame(columns, index=pd.RangeIndex(len(rows)))
 
 
