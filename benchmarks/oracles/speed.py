@@ -5,6 +5,7 @@ starts from a pandas frame and ends with one.
 """
 
 import timeit
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,8 @@ from benchmarks import datasets
 from benchmarks.oracles import weka
 from benchmarks.oracles.agreement import fit_and_predict
 from streamsel import learners
-from streamsel.curves.data import Encoded
+from streamsel.curves.encoded import Encoded
 from streamsel.learners.refitted import Refitted
-from streamsel.rows import Block, Schema
 
 ROWS = 4096
 SETS = ["adult", "mushroom", "spam"]
@@ -26,8 +26,8 @@ def seconds(job: weka.Job, model) -> tuple[float, float]:
     """Through blocks, and through frames."""
     encoded = Encoded.read(job.data.X, job.data.nominal)
     labels, classes = job.data.y.factorize()
-    schema = Schema(encoded.features, encoded.levels, tuple(classes))
-    whole = Block(encoded.take(np.arange(2 * ROWS)), labels, np.ones(2 * ROWS))
+    schema = replace(encoded.schema, classes=tuple(classes))
+    whole = replace(encoded.take(np.arange(2 * ROWS)), labels=labels)
     train, test, out = whole.slice(0, ROWS), whole.slice(ROWS, 2 * ROWS), np.empty((ROWS, 2))
 
     def through_blocks() -> None:

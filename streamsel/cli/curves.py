@@ -43,6 +43,7 @@ def main(options: Namespace) -> None:
         n_jobs=options.jobs,
         seed=options.seed,
         nominal={name: [n for n in t.nominal if n in t.X] for name, t in tables.items()},
+        text={name: [n for n in t.X if n in options.text] for name, t in tables.items()},
         cache=options.cache,
     )
     sizes = "; ".join(f"{name}, {len(table.y):,} rows" for name, table in tables.items())

@@ -1,73 +1,19 @@
-"""A user's labelled tables, checked and encoded once for a whole study."""
+"""A user's labelled tables, checked once for a whole study."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
-from streamsel.compiling import lean_kernel
-from streamsel.rows import Encoder, Floats, Integers, Row, Table
-from streamsel.rows.batches import survey
-from streamsel.rows.categories import OWN_CODES
-from streamsel.rows.encoder import stable_key
+from streamsel.rows import Integers, Row, Table
+from streamsel.rows.encoder import ALWAYS_DENSE, SPARSE_SHARE_IF_POSITIVE
 from streamsel.rows.labels import Labels
 from streamsel.rows.numbers import is_missing
 from streamsel.rows.table import as_column, factorize
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """A table's values, with each category as a number that no learner sees.
-
-    Attributes
-    ----------
-    values
-        Shape (rows, columns). The categories of all columns are numbered in one sequence.
-    features, levels
-        As in `Schema`.
-    shared_codes
-        The code of each category in a draw that has run out of codes of their own.
-    """
-
-    values: Floats
-    features: tuple[Hashable, ...]
-    levels: Integers
-    shared_codes: Integers
-
-    @classmethod
-    def read(cls, X: Any, nominal: Iterable[Hashable]) -> Encoded:
-        # Which categories get a code of their own must not depend on the order of the file.
-        order = np.random.default_rng(0).permutation(len(X))
-        shuffled = X[order] if isinstance(X, np.ndarray) else nw.from_native(X)[order].to_native()
-        block, schema = survey(Table(shuffled), Encoder(nominal=nominal))
-        values, features = block.values[np.argsort(order)], schema.features
-        levels: list[int] = []
-        for column, room in zip(values.T, schema.levels):
-            n_codes = int(np.nanmax(column)) + 1 if room else 0
-            column += sum(levels) if room else 0
-            levels.append(n_codes if n_codes <= OWN_CODES else 2 * OWN_CODES)
-        shared_codes = OWN_CODES + np.arange(sum(levels)) % OWN_CODES
-        # As in a stream, neither the order of the columns nor an empty one changes a result.
-        filled = np.flatnonzero(~np.isnan(values).all(axis=0)).tolist()
-        if not filled:
-            raise ValueError("the table has no values to predict from: every column is empty")
-        kept = sorted(filled, key=lambda j: stable_key((features[j], levels[j] > 0)))
-        kept_features, kept_levels = tuple(features[j] for j in kept), np.array(levels)[kept]
-        return cls(values.take(kept, axis=1), kept_features, kept_levels, shared_codes)
-
-    def take(self, rows: Integers) -> Floats:
-        """These rows with their categories coded in order of appearance, as a stream would.
-
-        Codes in the order of the file would give away the labels of a file sorted by class.
-        """
-        values = np.asarray(self.values).take(rows, axis=0)
-        if len(columns := np.flatnonzero(self.levels)):
-            codes, used = np.full(len(self.shared_codes), -1), np.zeros(len(columns), np.int64)
-            _recode(values, columns, np.array(self.shared_codes), codes, used)
-        return values
 
 
 @dataclass(frozen=True)
@@ -77,79 +23,114 @@ class Dataset:
     Attributes
     ----------
     X
-        The user's frame or array.
+        The user's frame, array or sparse matrix, or a list of strings or of sparse dicts.
     labels
         Each row's index in `classes`.
-    encoded
-        Filled in for each model, which may declare nominal features of its own.
     """
 
     X: Any
     labels: Integers
     classes: tuple[Any, ...]
     nominal: tuple[Hashable, ...]
-    encoded: Encoded | None = None
+    text: tuple[Hashable, ...]
 
-    def original(self, rows: Integers) -> Any:
-        """These rows in the type of `X`."""
-        if isinstance(self.X, np.ndarray):
-            return self.X[rows]
-        return nw.from_native(self.X, eager_only=True)[rows].to_native()
+    @property
+    def is_sparse_matrix(self) -> bool:
+        return bool(scipy.sparse.issparse(self.X))
 
-    def dicts(self, rows: Integers) -> list[Row]:
+    def river_rows(self, rows: Integers) -> list[Row]:
         """These rows as river expects them: missing values are absent, and categories are text."""
-        dicts = Table(self.original(rows)).originals(0, len(rows))
-        for row in dicts:
+        originals = Table(take_rows(self.X, rows)).originals(0, len(rows))
+        for row in (row for row in originals if not isinstance(row, str)):
             for feature in [feature for feature, value in row.items() if is_missing(value)]:
                 del row[feature]
             for feature in self.nominal:
                 if feature in row:
                     row[feature] = str(row[feature])
-        return dicts
+        return originals
 
 
-def read_datasets(X: Any, y: Any, nominal: Any) -> dict[Any, Dataset]:
+def take_rows(X: Any, rows: Integers) -> Any:
+    """These rows in the type of `X`."""
+    if isinstance(X, list):
+        return [X[row] for row in rows.tolist()]
+    if isinstance(X, np.ndarray) or scipy.sparse.issparse(X):
+        return X[rows]
+    return nw.from_native(X, eager_only=True)[rows].to_native()
+
+
+def read_datasets(X: Any, y: Any, nominal: Any, text: Any) -> dict[Any, Dataset]:
     """The tables of a study by name; see `learning_curves` for the forms that they can take."""
     if not isinstance(X, Mapping):
-        return {"data": _read(X, y, nominal, strict=True)}
-    if not X:
+        datasets = {"data": _read(X, y, nominal, text)}
+    elif not X:
         raise ValueError("there are no data sets")
-    datasets = {}
-    for name, table in X.items():
-        own = isinstance(nominal, Mapping)
-        labels = y.get(name) if isinstance(y, Mapping) else y
-        if isinstance(table, tuple):
-            table, labels = table
-        try:
-            datasets[name] = _read(table, labels, nominal.get(name) if own else nominal, own)
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"data set {name!r}: {error}") from error
-    if not isinstance(nominal, Mapping):
-        _check_named(_names(nominal), [f for data in datasets.values() for f in data.nominal])
+    else:
+        datasets = {name: _read_named(name, table, y, nominal, text) for name, table in X.items()}
+    for hint, given in ("nominal", nominal), ("text", text):
+        if isinstance(given, Mapping):
+            for name, data in datasets.items():
+                _check_named(hint, given.get(name), [data])
+        else:
+            _check_named(hint, given, list(datasets.values()))
     return datasets
 
 
-def _read(X: Any, y: Any, nominal: Any, strict: bool) -> Dataset:
-    X = pd.DataFrame(X) if isinstance(X, list) else X
-    table = Table(X)
+def _read_named(name: Any, table: Any, y: Any, nominal: Any, text: Any) -> Dataset:
+    y, nominal, text = (
+        one.get(name) if isinstance(one, Mapping) else one for one in (y, nominal, text)
+    )
+    X, y = table if isinstance(table, tuple) else (table, y)
+    try:
+        return _read(X, y, nominal, text)
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"data set {name!r}: {error}") from error
+
+
+def _read(X: Any, y: Any, nominal: Any, text: Any) -> Dataset:
+    X = _indexable(X)
     if y is None:
         raise TypeError("give the labels as y, or the name of their column")
     if isinstance(y, str):
-        if y not in table.features:
-            raise ValueError(f"there is no column {y!r}; there are {table.features}")
-        X, y = table.frame.drop(y).to_native(), table.frame[y].to_native()
-        table = Table(X)
-    if not table.features:
-        raise ValueError("the table has no columns to predict from")
-    names = _names(nominal)
-    if strict:
-        _check_named(names, table.features)
-    if table.frame is not None:
-        types = table.frame.schema
-        names += [name for name in types if types[name] in (nw.Categorical, nw.Enum)]
-    nominal = tuple(feature for feature in table.features if feature in names)
-    return Dataset(X, *_read_labels(y, table.n_rows), nominal)
+        X, y = _split_off(X, y)
+    table, nominal, text = Table(X), _names(nominal), _names(text)
+    if table.rows is None:
+        if not table.features:
+            raise ValueError("the table has no columns to predict from")
+        if table.frame is not None:
+            types = table.frame.schema
+            declared = [name for name in types if types[name] in (nw.Categorical, nw.Enum)]
+            nominal += [name for name in declared if name not in text]
+        nominal, text = ([f for f in table.features if f in names] for names in (nominal, text))
+    return Dataset(X, *_read_labels(y, table.n_rows), tuple(nominal), tuple(text))
+
+
+def _indexable(X: Any) -> Any:
+    """In a form that `take_rows` takes. A list is a frame, unless it is text or mostly gaps."""
+    if scipy.sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, list) and not any(isinstance(row, str) for row in X):
+        return X if _are_sparse_dicts(X) else pd.DataFrame(X)
+    rows = Table(X).rows
+    return rows if isinstance(rows, list) else X
+
+
+def _are_sparse_dicts(rows: list[Any]) -> bool:
+    if not all(isinstance(row, Mapping) for row in rows):
+        return False
+    width, n_values = len(set().union(*rows)), sum(map(len, rows))
+    return width > ALWAYS_DENSE and n_values < SPARSE_SHARE_IF_POSITIVE * width * len(rows)
+
+
+def _split_off(X: Any, target: str) -> tuple[Any, Any]:
+    table = Table(X)
+    if target in table.features:
+        return table.frame.drop(target).to_native(), table.frame[target].to_native()
+    if isinstance(X, list) and any(isinstance(row, Mapping) and target in row for row in X):
+        rows = list(map(dict, X))
+        return rows, [row.pop(target, None) for row in rows]
+    raise ValueError(f"there is no column {target!r}; there are {table.features}")
 
 
 def _read_labels(y: Any, n_rows: int) -> tuple[Integers, tuple[Any, ...]]:
@@ -170,25 +151,11 @@ def _read_labels(y: Any, n_rows: int) -> tuple[Integers, tuple[Any, ...]]:
     return np.array([index[label] for label in distinct], np.int64)[positions], classes
 
 
-def _names(nominal: Any) -> list[Hashable]:
-    return [] if nominal is None else [nominal] if isinstance(nominal, str) else list(nominal)
+def _names(given: Any) -> list[Hashable]:
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
 
 
-def _check_named(nominal: list[Hashable], features: list[Hashable]) -> None:
-    if unknown := [name for name in nominal if name not in features]:
-        raise ValueError(f"nominal names {unknown}, which the data does not have as features")
-
-
-@lean_kernel
-def _recode(
-    values: Floats, columns: Integers, shared_codes: Integers, codes: Integers, used: Integers
-) -> None:
-    for row in range(len(values)):
-        for k in range(len(columns)):
-            value = values[row, columns[k]]
-            if not np.isnan(value):
-                category = int(value)
-                if codes[category] < 0:
-                    codes[category] = used[k] if used[k] < OWN_CODES else shared_codes[category]
-                    used[k] += 1
-                values[row, columns[k]] = codes[category]
+def _check_named(hint: str, given: Any, datasets: list[Dataset]) -> None:
+    found = {feature for data in datasets for feature in getattr(data, hint)}
+    if unknown := [name for name in _names(given) if name not in found]:
+        raise ValueError(f"{hint} names {unknown}, which the data does not have as features")

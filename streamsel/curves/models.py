@@ -48,14 +48,14 @@ class Template:
                 setattr(owner, name, seed)
         return _clone(model)
 
-    def make(self, seed: int, one_hot: bool = False) -> BlockModel:
-        """The same as a `BlockModel`. `one_hot` is passed on to a scikit-learn pipeline."""
+    def make(self, seed: int, one_hot: bool = False, sparse: bool = False) -> BlockModel:
+        """The same as a `BlockModel`. `one_hot` and `sparse` are as in `FromSklearn`."""
         model = self.settings(seed)
         if isinstance(model, BlockModel):
             return model
         if not _is_sklearn(model):
             return adapt(model)
-        return FromSklearn(model, one_hot, streaming=False)
+        return FromSklearn(model, one_hot, streaming=False, sparse=sparse)
 
 
 def _is_sklearn(model: Any) -> bool:

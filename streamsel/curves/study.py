@@ -15,7 +15,8 @@ from tqdm import tqdm
 
 from streamsel.curves.cache import Cache, fingerprint
 from streamsel.curves.curves import Curves
-from streamsel.curves.data import Dataset, Encoded, read_datasets
+from streamsel.curves.data import Dataset, read_datasets
+from streamsel.curves.encoded import Encoded
 from streamsel.curves.metrics import METRICS, UNDEFINED
 from streamsel.curves.models import Template
 from streamsel.curves.trial import run_trial
@@ -40,6 +41,7 @@ def learning_curves(
     nominal: Any = None,
     cache: str | os.PathLike[str] | None = None,
     progress: bool = True,
+    text: Any = None,
 ) -> Curves:
     """Score each model after it has learned more and more rows of a labelled table.
 
@@ -49,8 +51,8 @@ def learning_curves(
         A dict or list of classifiers, or one: streamsel's, river's or scikit-learn's. Each draw
         starts from an untrained copy.
     X
-        A pandas or Polars frame, an array or a list of rows. For several data sets, a dict of
-        them or of (X, y) pairs.
+        A pandas or Polars frame, an array, a sparse matrix, or a list of rows or strings. For
+        several data sets, a dict of them or of (X, y) pairs.
     y
         The labels, or the name of their column. For several data sets, it may be a dict.
     protocol
@@ -69,6 +71,8 @@ def learning_curves(
         A folder for finished work, from which the same study resumes.
     progress
         On a terminal, show a progress bar once the study has taken a second.
+    text
+        Columns that hold free text, given like `nominal`. Sentences need no declaration.
 
     Examples
     --------
@@ -88,7 +92,7 @@ def learning_curves(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"seed must be a whole number that is not negative, not {seed!r}")
     templates = {name: Template(model) for name, model in _named(models).items()}
-    datasets = read_datasets(X, y, nominal)
+    datasets = read_datasets(X, y, nominal, text)
     tasks = list(_plan(templates, datasets, protocol, metrics, int(seed), cache is not None))
     outcomes = _execute(tasks, n_jobs, None if cache is None else Cache(cache), progress)
     frame = _tabulate(tasks, outcomes, metrics)
@@ -118,6 +122,7 @@ class _Task:
     dataset: Any
     model: Any
     data: Dataset
+    encoded: Encoded
     template: Template
     protocol: Protocol
     draws: range
@@ -135,7 +140,9 @@ class _Task:
         ):
             for number, draw in zip(self.draws, draws):
                 seed = (self.seed * len(self.protocol) + number) % 2**31
-                points = run_trial(self.template, self.data, draw, sizes, self.metrics, seed)
+                points = run_trial(
+                    self.template, self.data, self.encoded, draw, sizes, self.metrics, seed
+                )
                 for size, (scores, failure) in zip(sizes, points):
                     rows.append((draw.run, draw.fold, size, failure, *scores))
         return _Outcome(rows, {one.category.__name__: str(one.message) for one in caught})
@@ -161,19 +168,30 @@ def _plan(
     step = max(1, len(protocol) // TASKS)
     for dataset, table in datasets.items():
         protocol.sizes(len(table.labels))  # Refuses a table that is too small.
-        encodings: dict[frozenset[Any], Encoded] = {}
+        encodings: dict[tuple[frozenset[Any], ...], Encoded] = {}
         for model, template in templates.items():
-            sample = template.make(0)
-            nominal = frozenset([*table.nominal, *(getattr(sample, "nominal", None) or ())])
-            if nominal not in encodings:
-                encodings[nominal] = Encoded.read(table.X, nominal)
-            X = table.X if sample.reads_originals else None
-            data = replace(table, X=X, encoded=encodings[nominal])
-            key = fingerprint(data, template.settings(0), protocol, metrics, seed) if keyed else ""
+            sample = template.make(0, sparse=table.is_sparse_matrix)
+            text = frozenset([*table.text, *(getattr(sample, "text", None) or ())])
+            nominal = frozenset([*table.nominal, *(getattr(sample, "nominal", None) or ())]) - text
+            if (nominal, text) not in encodings:
+                encodings[nominal, text] = Encoded.read(table.X, nominal, text)
+            encoded = encodings[nominal, text]
+            data = table if sample.reads_originals else replace(table, X=None)
+            settings = template.settings(0), protocol, metrics, seed
+            key = fingerprint(data, encoded, *settings) if keyed else ""
             for start in range(0, len(protocol), step):
                 draws = range(start, min(start + step, len(protocol)))
                 yield _Task(
-                    dataset, model, data, template, protocol, draws, metrics, seed, f"{key}-{start}"
+                    dataset,
+                    model,
+                    data,
+                    encoded,
+                    template,
+                    protocol,
+                    draws,
+                    metrics,
+                    seed,
+                    f"{key}-{start}",
                 )
 
 

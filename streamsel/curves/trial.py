@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.curves.data import Dataset
+from streamsel.curves.data import Dataset, take_rows
+from streamsel.curves.encoded import Encoded
 from streamsel.curves.metrics import UNDEFINED
 from streamsel.curves.models import Template
 from streamsel.curves.scores import Scorer
@@ -28,16 +30,22 @@ class Point(NamedTuple):
 
 
 def run_trial(
-    template: Template, data: Dataset, draw: Draw, sizes: list[int], metrics: list[str], seed: int
+    template: Template,
+    data: Dataset,
+    encoded: Encoded,
+    draw: Draw,
+    sizes: list[int],
+    metrics: list[str],
+    seed: int,
 ) -> list[Point]:
     """Another library's model gets the user's values, or one-hot ones if it cannot take those."""
-    points = _Trial(template, data, draw, seed, one_hot=False).run(sizes, metrics)
+    points = _Trial(template, data, encoded, draw, seed, one_hot=False).run(sizes, metrics)
     if points[-1].failure not in (None, UNDEFINED) and template.could_use_one_hot:
-        encoded = _Trial(template, data, draw, seed, one_hot=True).run(sizes, metrics)
-        if sum(bool(p.failure) for p in encoded) < sum(bool(p.failure) for p in points):
+        retried = _Trial(template, data, encoded, draw, seed, one_hot=True).run(sizes, metrics)
+        if sum(bool(p.failure) for p in retried) < sum(bool(p.failure) for p in points):
             message = f"it got imputed one-hot values, since yours raised {points[-1].failure}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
-            return encoded
+            return retried
     return points
 
 
@@ -45,7 +53,13 @@ class _Trial:
     """Feeds a model as a stream would: it hears of a class at the first row of that class."""
 
     def __init__(
-        self, template: Template, data: Dataset, draw: Draw, seed: int, one_hot: bool
+        self,
+        template: Template,
+        data: Dataset,
+        encoded: Encoded,
+        draw: Draw,
+        seed: int,
+        one_hot: bool,
     ) -> None:
         self._template, self._data, self._draw = template, data, draw
         self._seed, self._one_hot = seed, one_hot
@@ -53,18 +67,18 @@ class _Trial:
         model = self._model
         self._truth = data.labels[draw.rows]
         self._order_classes(getattr(model, "classes", None) or ())
-        self._values = np.empty((len(draw.rows), 0))
-        self._features: tuple[Any, ...] = ()
-        self._levels = np.zeros(0, np.int64)
+        n_rows = len(draw.rows)
         if model.reads_values or one_hot:
-            assert data.encoded is not None
-            self._values = data.encoded.take(draw.rows)
-            self._features, self._levels = data.encoded.features, data.encoded.levels
-        self._weights = np.ones(len(draw.rows))
-        self._originals: Any = None
+            self._rows, self._columns = encoded.take(draw.rows), encoded.schema
+        else:
+            self._rows = Block(np.empty((n_rows, 0)), self._truth, np.ones(n_rows))
+            self._columns = Schema((), np.zeros(0, np.int64), ())
+        self._rows.labels = self._index[self._truth]
         if model.reads_originals and not one_hot:
             takes_frames = getattr(model, "takes_frames", False)
-            self._originals = data.original(draw.rows) if takes_frames else data.dicts(draw.rows)
+            self._rows.originals = (
+                take_rows(data.X, draw.rows) if takes_frames else data.river_rows(draw.rows)
+            )
 
     def run(self, sizes: list[int], metrics: list[str]) -> list[Point]:
         points, scored, n_classes = [], None, len(self._data.classes)
@@ -84,7 +98,9 @@ class _Trial:
         return points
 
     def _restart(self) -> None:
-        self._model: BlockModel = self._template.make(self._seed, self._one_hot)
+        self._model: BlockModel = self._template.make(
+            self._seed, self._one_hot, self._data.is_sparse_matrix
+        )
         self._learned = 0
         self._schema: Schema | None = None
 
@@ -98,23 +114,21 @@ class _Trial:
         self._classes, self._arrivals = tuple(arrivals), list(arrivals.values())
         index = {label: k for k, label in enumerate(arrivals)}
         self._index = np.array([index[label] for label in self._data.classes])
-        self._labels = self._index[self._truth]
 
     def _learn_and_predict(self, size: int, test: slice) -> Floats:
         model = self._model
         if self._one_hot and isinstance(model, FromRiver):
-            seen = Block(self._values[:size], self._labels[:size], self._weights[:size])
-            self._coder = OneHot(seen, Schema(self._features, self._levels, self._classes))
+            self._coder = OneHot(self._rows.slice(0, size), self._columns)
         if isinstance(model, Refitted):
             n_known = self._announce(size)
-            model.refit(self._block(slice(size)))
+            model.refit(self._block(0, size))
         else:
             cuts = sorted({row for row in self._arrivals if self._learned < row < size})
             for start, stop in zip([self._learned, *cuts], [*cuts, size]):
                 n_known = self._announce(stop)
-                model.learn_block(self._block(slice(start, stop)), np.empty((0, n_known)))
+                model.learn_block(self._block(start, stop), np.empty((0, n_known)))
             self._learned = size
-        block = self._block(test)
+        block = self._block(*test.indices(len(self._rows))[:2])
         block.labels = np.zeros(len(block), np.int64)
         out = np.empty((len(block), n_known))
         model.predict_block(block, out)
@@ -129,16 +143,14 @@ class _Trial:
         """Tell the model of the classes in the rows before `stop`, and return their number."""
         n_known = sum(row < stop for row in self._arrivals)
         if self._schema is None or len(self._schema.classes) < n_known:
-            self._schema = Schema(self._features, self._levels, self._classes[:n_known])
+            self._schema = replace(self._columns, classes=self._classes[:n_known])
             self._model.reshape(self._schema)
         return n_known
 
-    def _block(self, rows: slice) -> Block:
-        block = Block(self._values[rows], self._labels[rows], self._weights[rows])
-        if self._originals is not None:
-            block.originals = self._originals[rows]
-        elif self._model.reads_originals:
-            block.originals = self._coder.dicts(block, self._features)
+    def _block(self, start: int, stop: int) -> Block:
+        block = self._rows.slice(start, stop)
+        if block.originals is None and self._model.reads_originals:
+            block.originals = self._coder.dicts(block, self._columns.features)
         return block
 
 

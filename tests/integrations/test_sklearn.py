@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn import config_context
 from sklearn.datasets import load_iris
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,6 +16,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from streamsel import Selector, policies
+from streamsel.integrations.shuffling import shuffle
 from streamsel.integrations.sklearn import SelectorClassifier
 from tests.streams import blobs, messy
 from tests.test_contract import same
@@ -97,3 +99,61 @@ def test_weights_are_routed_to_it():
         scaler = StandardScaler().set_fit_request(sample_weight=False)
         model = make_pipeline(scaler, SelectorClassifier().set_fit_request(sample_weight=True))
         assert set(model.fit(X, y, sample_weight=1.0 * (y < 2)).predict(X)) == {0, 1}
+
+
+TICKETS = [f"{'invoice is overdue' if i % 2 else 'courier came late'} ref{i}" for i in range(120)]
+QUEUES = np.arange(120) % 2
+
+
+@pytest.mark.parametrize("wrap", [list, np.array, pd.Series, pl.Series])
+def test_plain_strings(wrap):
+    model = SelectorClassifier().fit(wrap(TICKETS), QUEUES)
+    assert model.predict(wrap(["overdue invoice", "late courier"])).tolist() == [1, 0]
+    with pytest.raises(ValueError, match="list of strings"):
+        model.predict(np.ones((2, 2)))
+
+
+def test_a_text_column_by_position():
+    X = pd.DataFrame({"subject": [text.replace(" ", "-") for text in TICKETS]})
+    model = SelectorClassifier(text=[0]).fit(X[:80], QUEUES[:80])
+    assert model.selector_.text == ["subject"] and model.score(X[80:], QUEUES[80:]) > 0.95
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, pl.DataFrame, list])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda a: [a, 1.0],
+        lambda a: {"inner": a},
+        lambda a: [f"tag{round(a)}", "high" if a > 2 else "low"],
+    ],
+)
+def test_cells_that_hold_containers_in_any_order(cell, wrap):
+    X, y = blobs(200)
+    rows = [{"cell": cell(a)} for a in X["a"].tolist()]
+    model = SelectorClassifier().fit(wrap(rows), y)
+    assert model.score(wrap(rows), y) > 0.9
+    backwards = SelectorClassifier().fit(wrap(rows[::-1]), y[::-1])
+    same(backwards.predict_proba(wrap(rows)), model.predict_proba(wrap(rows)))
+
+
+def test_long_vectors_that_differ_only_in_the_middle_are_not_merged():
+    vectors = np.zeros((20, 1200))
+    vectors[:, 600] = np.arange(20)
+    rows, _ = shuffle(pd.DataFrame({"v": list(vectors)}), np.zeros(20), np.ones(20), 0)
+    assert sorted(rows) == list(range(20))
+
+
+def test_a_wide_sparse_matrix_in_any_order_and_its_dense_twin():
+    X = CountVectorizer().fit_transform([f"{text} x{i} y{i}" for i, text in enumerate(TICKETS)])
+    model = SelectorClassifier().fit(X[:90], QUEUES[:90])
+    assert model.score(X[90:], QUEUES[90:]) > 0.95
+    same(model.predict_proba(X.toarray()), model.predict_proba(X.tocoo()))
+    same(
+        SelectorClassifier().fit(X[89::-1], QUEUES[89::-1]).predict_proba(X), model.predict_proba(X)
+    )
+
+
+def test_long_ids_beside_nulls_in_polars_stay_apart():
+    X = pl.DataFrame({"id": [None, *(2**62 + QUEUES[1:]).tolist()]})
+    assert SelectorClassifier(nominal="id").fit(X, QUEUES).score(X, QUEUES) > 0.95

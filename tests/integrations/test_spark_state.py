@@ -138,3 +138,19 @@ def test_values_are_read_by_their_type(kind, given, expected):
 def test_the_repeated_hour_of_autumn_is_in_order():
     times = [None, "2025-10-26T02:10:00.000000+01:00", "2025-10-26T02:50:00.000000+02:00"]
     assert sort_order(times, "timestamp") == [2, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ({"elementType": "float"}, lambda y: [y + 0.5, None, "NaN"]),
+        ({"elementType": "string"}, lambda y: ["any", f"tag{y}"]),
+        ({"valueType": "long"}, lambda y: {"clicks": y, "absent": None}),
+        ({"fields": [{"name": "day", "type": "date"}]}, lambda y: {"day": f"202{y}-01-01"}),
+    ],
+)
+def test_arrays_maps_and_structs_are_learned(kind, cell, caplog):
+    rows = [{"step": i, "cell": cell(i % 2), "label": i % 2} for i in range(60)]
+    del rows[7]["cell"]
+    answers = run(updater(cell=kind, label="long"), rows, State())
+    assert [answer["prediction"] for answer in answers[-10:]] == [0, 1] * 5 and not caplog.text

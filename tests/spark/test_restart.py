@@ -120,7 +120,7 @@ AWKWARD = {
     "nested": "if(id = 0, null, named_struct('counts', map(7, interval '3' hour), 'ok', true))",
     "raw": "X'00ff'",
 }
-FEATURES = ["user.id", "amount", "price", "day", "until", "autumn", "wall", "wait"]
+FEATURES = [name.strip("`") for name in AWKWARD if name not in ("shop", "step", "label", "raw")]
 
 
 def test_awkward_values_are_learned_and_come_back_unchanged(tmp_path):
@@ -133,7 +133,8 @@ def test_awkward_values_are_learned_and_come_back_unchanged(tmp_path):
         assert written.dtypes[:-2] == table.dtypes
         spelled = [f"string({name})" for name in AWKWARD] + ["unix_micros(autumn)"]
         assert written.selectExpr(*spelled).collect() == table.selectExpr(*spelled).collect()
-        last = written.select("prediction", "probabilities").collect()[-1]
+        _, second, *_, last = written.select("prediction", "probabilities").collect()
+    assert second.probabilities == {"4611686018427387905": 1.0}
     assert set(last.probabilities) == {"4611686018427387905", "4611686018427387906"}
     assert str(last.prediction) in last.probabilities
 

@@ -71,6 +71,8 @@ class FromSklearn(Refitted):
     streaming
         Predict the class frequencies while there are too few rows to fit, and round off what
         depends on the size of a block. Otherwise errors and probabilities pass as they are.
+    sparse
+        The user's rows are a sparse matrix, which an estimator gets as it is if it takes one.
 
     Attributes
     ----------
@@ -80,11 +82,18 @@ class FromSklearn(Refitted):
 
     takes_frames = True
 
-    def __init__(self, estimator: Any, one_hot: bool = False, streaming: bool = True) -> None:
+    def __init__(
+        self, estimator: Any, one_hot: bool = False, streaming: bool = True, sparse: bool = False
+    ) -> None:
         self.estimator = clone(estimator, safe=False)
         self.streaming = streaming
         frozen = hasattr(self.estimator, "classes_")
-        self.reads_values = one_hot or not (has_pipeline(estimator) or frozen)
+        takes_matrix = (
+            sparse
+            and hasattr(estimator, "__sklearn_tags__")
+            and get_tags(estimator).input_tags.sparse
+        )
+        self.reads_values = one_hot or not (has_pipeline(estimator) or frozen or takes_matrix)
         self.reads_originals = not self.reads_values
 
     def fit(self, block: Block, schema: Schema) -> None:

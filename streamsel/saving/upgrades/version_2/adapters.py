@@ -35,13 +35,14 @@ def _river_tree(old: Parts) -> Parts:
 
 def _selector_classifier(old: Parts) -> Parts:
     """It held its Selector as a pickle of its own, and numbered the columns without text names."""
-    parts = take(old, "models", "policy", "metric", "nominal", "random_state")
+    parts = take(old, "models", "policy", "metric", "nominal", "random_state") | {"text": None}
     parts |= take(old, "selector_", "classes_", "n_features_in_", "feature_names_in_")
     if parts["selector_"] is UNSET:
-        return parts | {"columns": UNSET}
+        return parts | {"columns": UNSET, "layout": UNSET}
     names = parts["feature_names_in_"]
     return parts | {
         "selector_": upgrades.load_pickle(2, memoryview(parts["selector_"])),
+        "layout": "table",
         "columns": list(range(parts["n_features_in_"]) if names is UNSET else names),
     }
 
