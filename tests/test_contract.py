@@ -27,6 +27,7 @@ MODELS = {
     "selective_bayes": functools.partial(learners.NaiveBayes, "modl", "modl", selective=True),
     "c45": learners.C45,
     "forest": learners.Forest,
+    "booster": learners.Booster,
     "network": learners.Network,
     # Trees
     "tree": functools.partial(HoeffdingTreeClassifier, grace_period=50, tau=0.3),

@@ -2,6 +2,7 @@
 
 from streamsel.learners.base import Learner
 from streamsel.learners.bayes import NaiveBayes
+from streamsel.learners.booster import Booster
 from streamsel.learners.forest import Forest
 from streamsel.learners.kernel_ridge import KernelRidge
 from streamsel.learners.network import Network
@@ -14,6 +15,7 @@ __all__ = [
     "VFI",
     "ADTree",
     "BlockModel",
+    "Booster",
     "Forest",
     "KernelRidge",
     "Learner",

@@ -98,9 +98,12 @@ class Windowed(Learner):
     def _held(self) -> int:
         return int(self._state["seen"].item())
 
+    def _affordable_rows(self, window: int) -> int:
+        return affordable_rows(window, len(self._levels))
+
     def _bound_window(self) -> None:
         seen, window = self._state["seen"].item(), self._state["window"].item()
-        smaller = affordable_rows(window, len(self._levels))
+        smaller = self._affordable_rows(window)
         if smaller < window:
             self._state["window"] = smaller
             self._move_slots(surviving_slots(seen, window, smaller))

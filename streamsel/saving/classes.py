@@ -31,6 +31,7 @@ OURS = {
     # Learners
     "ADTree": "learners.paper.adtree:ADTree",
     "C45": "learners.paper.c45:C45",
+    "Booster": "learners.booster:Booster",
     "Forest": "learners.forest:Forest",
     "KernelRidge": "learners.kernel_ridge:KernelRidge",
     "Learner": "learners.base:Learner",
