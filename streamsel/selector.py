@@ -11,7 +11,7 @@ lazy import pandas as pd
 
 from streamsel.asking import picking
 from streamsel.asking.budget import Budget, doubts
-from streamsel.learners import Forest, KernelRidge, Network
+from streamsel.learners import Booster, Forest, KernelRidge, Network
 from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.protocol import RowCalls
@@ -25,7 +25,6 @@ from streamsel.selection.desk import Desk
 from streamsel.selection.pending import Pending, Ticket
 from streamsel.selection.review import Handoff
 from streamsel.selection.team import Team
-from streamsel.tree import HoeffdingTreeClassifier
 lazy from streamsel.curves import Curves
 
 
@@ -35,9 +34,9 @@ def default_models(seed: int | None = None) -> dict[str, Learner]:
     return {
         "kernel": KernelRidge(window=384, forget=False),
         "recent": Forest(n_trees=8, window=64, seed=3 * seed),
-        "forest": Forest(n_trees=12, seed=3 * seed + 1),
+        "forest": Forest(n_trees=12, window=16_384, seed=3 * seed + 1),
         "network": Network(seed=3 * seed + 2),
-        "tree": HoeffdingTreeClassifier(max_size=6),
+        "booster": Booster(seed=seed),
     }
 
 
