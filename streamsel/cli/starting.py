@@ -67,6 +67,7 @@ def new(options: Namespace, nominal: list[str]) -> Replay:
         nominal,
         options.seed,
         max_pending=max(options.delay + 1, 100_000),
+        text=options.text or None,
     )
     return Replay(model, options.delay)
 

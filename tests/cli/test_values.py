@@ -1,6 +1,7 @@
 """Dates, lists, free text, long integers and continuous targets."""
 
 import datetime
+import json
 
 import numpy as np
 import pandas as pd
@@ -102,6 +103,15 @@ def test_far_dates_in_the_old_timestamps_of_spark(tmp_path):
 def test_lists_beside_a_row_with_no_label(write):
     table = pd.DataFrame({"tags": [["a", "b"], [], None], "outcome": [None, None, "p"]})
     assert len(read(write(table.to_parquet(), "t.parquet"), "--drop", "tags").y) == 3
+
+
+@pytest.mark.parametrize("batches", [[], ["--batch-rows", "290"]])
+def test_json_lines_with_thousands_of_keys_get_no_column_each(write, batches):
+    rows = [{f"w{k}": 1, f"w{k + 1}": 2, "price": "$3", "id": k, "Outcome": 1} for k in range(300)]
+    batch = read(write("\n".join(map(json.dumps, rows)), "t.jsonl"), "--drop", "id", *batches)
+    present = [{name: v for name, v in row.items() if v == v} for row in batch.features()]
+    assert present == [{f"w{k}": 1, f"w{k + 1}": 2, "price": 3} for k in range(300)]
+    assert batch.X.shape[1] < 20 and labels(batch.y) == ["1"] * 300
 
 
 def with_labels(write, targets):

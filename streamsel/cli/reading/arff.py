@@ -17,7 +17,7 @@ from streamsel.cli.reading.arff_header import (
     tokenize,
     unquote,
 )
-from streamsel.cli.reading.batch import Parsed
+from streamsel.cli.reading.batch import WIDEST_DENSE, Parsed
 from streamsel.cli.reading.columns import Columns
 from streamsel.cli.reading.conventions import Conventions
 from streamsel.cli.reading.dates import read_date
@@ -25,9 +25,6 @@ from streamsel.cli.reading.known import Known
 from streamsel.cli.reading.source import Source
 from streamsel.cli.reading.spelling import canonical
 
-# Sparse rows of up to this many attributes get their zeros back, so that they give what the dense
-# file gives. Beyond it, zeros would cost more than the values that are present.
-WIDEST_DENSE = 256
 # Lines with none of these are CSV, which Arrow reads ten times as fast.
 _NOT_CSV = ('"', "\\", "%", "{", "\t", ", ", " ,", "\n ", " \n", "'?'")
 
@@ -56,12 +53,13 @@ class ArffParser:
         self._declared = [frozenset(attribute.values) for attribute in self._attributes]
         self._omitted = list(map(_omitted_value, self._attributes))
         self._lines, ahead = itertools.tee(lines)
-        if not known.features and len(self._names) > WIDEST_DENSE:
+        may_be_sparse = known.is_sparse or not known.features
+        if may_be_sparse and len(self._names) > WIDEST_DENSE and not conventions.is_sparse:
             starts = (text[0] for line in ahead if (text := line.strip()) and text[0] != "%")
             conventions.is_sparse = next(starts, "") == "{"
         self._is_sparse = conventions.is_sparse
         # The attributes that become columns. The others of a sparse file go in a dict for each row.
-        named = {*columns.asked, *conventions.drop, *columns.nominal, conventions.target}
+        named = columns.named
         self._dense = {
             k: attribute
             for k, attribute in enumerate(self._attributes)

@@ -8,6 +8,10 @@ import pandas as pd
 
 from streamsel.rows import Floats, Integers
 
+# Sparse rows of up to this many features become columns, so that they give what the dense file
+# gives. Beyond it, the gaps would cost more than the values that are present.
+WIDEST_DENSE = 256
+
 
 class Parsed(NamedTuple):
     """Records as a format's parser gives them. `weights` and `sparse` are as in `Batch`."""
@@ -49,13 +53,19 @@ class Batch(NamedTuple):
     @staticmethod
     def concatenate(batches: Sequence[Batch]) -> Batch:
         """The rows of these batches of one file, in order."""
-        first = batches[0]
+        first, weights, sparse = batches[0], None, None
+        if first.weights is not None:
+            weights = np.concatenate([one.weights for one in batches if one.weights is not None])
+        if any(batch.sparse is not None for batch in batches):
+            sparse = np.concatenate(
+                [np.full(len(one.y), {}) if one.sparse is None else one.sparse for one in batches]
+            )
         return Batch(
             pd.concat([batch.X for batch in batches]),
             pd.api.types.union_categoricals([batch.y for batch in batches]),
             first.nominal,
-            _joined([batch.weights for batch in batches]),
-            _joined([batch.sparse for batch in batches]),
+            weights,
+            sparse,
         )
 
     def features(self) -> Any:
@@ -79,7 +89,3 @@ def categorical(values: Sequence[Any], positions: Integers) -> Any:
     codes, distinct = pd.factorize(np.fromiter(values, object))
     index = pd.Index(distinct, dtype=object)
     return pd.Categorical.from_codes(codes[positions], index, validate=False)
-
-
-def _joined(arrays: list[Any]) -> Any:
-    return None if arrays[0] is None else np.concatenate(arrays)

@@ -19,8 +19,6 @@ class Columns:
     ----------
     features
         The model's feature for each name.
-    asked
-        The names in the options, which the file must have.
     declared
         The values that the file lists for a column, as ARFF does.
     """
@@ -31,7 +29,7 @@ class Columns:
         self.target: str | None = options.target
         self.features = dict(known.features)
         self.nominal = {*options.nominal, *known.nominal}
-        self.asked = [*filter(None, [self.target]), *options.nominal, *options.text, *options.drop]
+        self._asked = [*filter(None, [self.target]), *options.nominal, *options.text, *options.drop]
         self.declared: dict[str, frozenset[str]] = {}
         self._file, self._conventions, self._known = file, conventions, known
         self._missing = conventions.missing_spellings
@@ -41,8 +39,13 @@ class Columns:
     @property
     def textual(self) -> set[str]:
         """The columns whose digits a parser must leave as text."""
-        text = [*self._conventions.text, *self._known.text]
-        return {*self.nominal, *self._known.categories, *text, self.target or ""}
+        return {*self.nominal, *self._known.categories, *self._conventions.text, self.target or ""}
+
+    @property
+    def named(self) -> set[str]:
+        """The columns that an option names, now or in the saved run."""
+        earlier = [*self._conventions.drop, self._conventions.target or ""]
+        return {*self._asked, *self.nominal, *earlier}
 
     def missing_in(self, name: str) -> frozenset[str]:
         """The spellings of a missing value. A declared value is none, unless an option says so."""
@@ -80,7 +83,7 @@ class Columns:
         """Unique names, spelled as the options and the model spell them."""
         given = [unicodedata.normalize("NFC", " ".join(f.strip().splitlines())) for f in fields]
         exact, conventions = set(given), self._conventions
-        expected = [*conventions.drop, *conventions.text, *self.features, *self.asked]
+        expected = [*conventions.drop, *conventions.text, *self.features, *self._asked]
         wanted = {fold(name): name for name in expected if name not in exact}
         names: dict[str, None] = {}
         for position, field in enumerate(given, 1):
@@ -93,13 +96,15 @@ class Columns:
 
     def check(self) -> None:
         """Raise if the file has not shown a column in the options, or any of the model's."""
-        if absent := [name for name in self.asked if name not in self._seen]:
+        if absent := [name for name in self._asked if name not in self._seen]:
             raise ValueError(self.not_found(self._seen, absent[0]))
-        if self.features and self._seen.keys().isdisjoint(self.features):
+        if self.features and len(self.unseen_features()) == len(self.features):
             raise ValueError(self.not_found(self._seen, next(iter(self.features))))
 
     def unseen_features(self) -> list[str]:
-        """The model's features that the file has not shown."""
+        """The model's features that the file has not shown. Sparse rows may lack any."""
+        if self._known.is_sparse:
+            return []
         return [name for name in self.features if name not in self._seen]
 
     def not_found(self, fields: Iterable[str], name: str | None = None) -> str:

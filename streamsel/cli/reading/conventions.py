@@ -123,11 +123,11 @@ class Conventions:
         }
 
     @classmethod
-    def from_notes(cls, notes: Any) -> Conventions:
-        """Those saved beside a model. A run of 0.1.0 kept only its dropped columns."""
+    def from_notes(cls, notes: Any) -> Conventions | None:
+        """Those saved beside a model, if a run saved it."""
         if not isinstance(notes, dict) or "run" not in notes:
-            return cls()
-        if "reading" not in notes:
+            return None
+        if "reading" not in notes:  # It is from 0.1.0.
             return cls(drop=notes["options"]["drop"])
         state = notes["reading"]
         spellings = {name: Spelling(**state[name]) for name in ("decimal_mark", "date_order")}

@@ -144,7 +144,7 @@ class FeatureReader:
             )
 
     def _is_free_text(self, column: _Column) -> bool:
-        if column.name in self._conventions.text or column.name in self._known.text:
+        if column.name in self._conventions.text:
             return True
         shown = self._shown[column.name]
         if self._known.is_basic or len(shown) >= EVIDENCE:

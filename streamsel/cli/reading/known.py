@@ -13,6 +13,10 @@ class Known:
 
     Attributes
     ----------
+    text
+        The features that hold free text, and no numbers.
+    is_sparse
+        Whether it learned sparse rows, whose features it does not list.
     takes_any_column
         Whether columns other than `features` may matter to the model.
     is_basic
@@ -24,6 +28,7 @@ class Known:
     labels: dict[str, Any] = field(default_factory=dict)
     nominal: frozenset[str] = frozenset()
     text: frozenset[str] = frozenset()
+    is_sparse: bool = False
     takes_any_column: bool = True
     is_basic: bool = False
 
@@ -38,7 +43,8 @@ class Known:
             },
             labels={canonical(label): label for label in model.labels},
             nominal=frozenset(map(str, encoder.nominal)),
-            text=frozenset(map(str, encoder.worded)),
+            text=frozenset(map(str, encoder.worded.keys() - encoder.number_columns.keys())),
+            is_sparse=encoder.takes_any_feature,
             takes_any_column=model.reads_originals or encoder.takes_any_feature,
             is_basic=encoder.basic,
         )

@@ -52,8 +52,9 @@ class Reader:
         to_predict: bool = False,
     ) -> None:
         self.source = Source(path, options)
-        self.conventions = (remembered or Conventions()).with_options(options)
         self._known = known = Known() if model is None else Known.of(model)
+        remembered = remembered or Conventions(text=list(known.text))
+        self.conventions = remembered.with_options(options)
         self._columns = Columns(self.source.name, options, self.conventions, known)
         self._features = FeatureReader(self.conventions, self._columns, known)
         self._labels = LabelReader(self.conventions, self._columns, known)
