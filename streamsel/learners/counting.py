@@ -141,7 +141,8 @@ class Counting(Learner):
 
     def _recount(self, cuts: Floats, kept: Rows) -> None:
         complete = len(kept.labels) == self._recent.seen
-        self._histograms = recount(self._histograms, cuts, kept, complete)
+        old = self._histograms
+        self._histograms = Histograms(*recount(old, cuts, kept, complete), old.totals)
 
     def _exact_rows(self) -> int:
         """Up to so many rows, cuts are redrawn after each."""

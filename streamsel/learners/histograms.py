@@ -75,10 +75,13 @@ def as_columns(values: Floats, columns: Integers) -> Floats:
 
 
 @kernel
-def recount(old: Histograms, cuts: Floats, kept: Rows, complete: bool) -> Histograms:
-    """Return the histograms under new cuts: a rising row per numeric column, padded with inf.
+def recount(
+    old: Histograms, cuts: Floats, kept: Rows, complete: bool
+) -> tuple[Integers, Floats, Floats]:
+    """Return starts, edges and counts under `cuts`: a rising, inf-padded row per numeric column.
 
-    `complete` says that `kept` holds every row that was counted.
+    `complete` says that `kept` holds every row that was counted. The result is a plain tuple,
+    since numba is slow to hand a named one to Python.
     """
     starts, edges = _lay_out(old, cuts)
     new = Histograms(starts, edges, np.zeros((len(edges), len(old.totals))), old.totals)
@@ -95,7 +98,7 @@ def recount(old: Histograms, cuts: Floats, kept: Rows, complete: bool) -> Histog
         else:
             _share_out(old, new, kept, j)
     _count(new, kept, redone[:n_redone])
-    return new
+    return new.starts, new.edges, new.counts
 
 
 @lean_kernel

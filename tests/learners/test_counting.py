@@ -1,5 +1,6 @@
 """VFI and naive Bayes on a stream: exact at first, bounded and close to exact later."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -65,12 +66,9 @@ def test_a_small_window_stays_small_and_close_to_the_batch_model(kind):
     test, truth = blobs(5000, seed=1)
     scores = [roc_auc_score(truth, model.predict_proba_many(test)[1]) for model in (small, whole)]
     assert scores[0] > scores[1] - 0.005
-    for start, stop in zip(
-        small._histograms.starts, small._histograms.starts[1:]
-    ):  # No weight is lost on the way.
-        np.testing.assert_allclose(
-            small._histograms.counts[start:stop].sum(axis=0), small._histograms.totals
-        )
+    starts, _, counts, totals = small._histograms
+    for start, stop in itertools.pairwise(starts):  # No weight is lost on the way.
+        np.testing.assert_allclose(counts[start:stop].sum(axis=0), totals)
 
 
 @both
