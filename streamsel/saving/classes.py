@@ -70,6 +70,7 @@ OURS = {
 # Results that a user may have pickled beside a model, or kept in a policy: where each class was in
 # 0.1.0, and where it is.
 RESULTS = {
+    "curves.table.Curves": "curves.curves:Curves",
     "selection.pending.Ticket": "selection.pending:Ticket",
     "selection.review.Handoff": "selection.review:Handoff",
 }
