@@ -54,7 +54,7 @@ def _by_name(block: Block, schema: Schema) -> tuple[Block, Schema]:
     """With the columns in an order that does not depend on the rows, and the summary last."""
     named = sorted(
         set(range(len(schema.features))) - set(schema.summary),
-        key=lambda column: stable_key((schema.features[column], schema.levels[column] > 0)),
+        key=lambda column: stable_key((schema.features[column], bool(schema.levels[column]))),
     )
     order = np.array([*named, *schema.summary])
     block.values = block.values.take(order, axis=1)

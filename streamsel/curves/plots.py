@@ -67,12 +67,13 @@ def plot_forecast(
     _label_size_axes(ax, grid.metric.title)
     shown = grid.sizes >= min(grid.sizes[grid.last] / FORECAST_HISTORY, grid.sizes[-3])
     for k, model in enumerate(grid.models):
-        outlook, style = Outlook(grid, k, 0.9), _style(model, grid.models) | {"linestyle": "-"}
+        outlook, style = Outlook(grid, k, 0.9), _style(model, grid.models)
+        style["linestyle"] = "-"
         (lines[model],) = ax.plot(grid.sizes[shown], grid.means[k, shown], **style)
         if len(outlook.sizes) > 2:
             sizes = np.geomspace(outlook.sizes[-1], largest)
             expected, low, high = outlook.scores(sizes)
-            ax.plot(sizes, expected, **style | {"linestyle": "--"})
+            ax.plot(sizes, expected, **style)[0].set_linestyle("--")
             if k == winner:
                 ax.fill_between(sizes, low, high, color=style["color"], alpha=0.15, linewidth=0)
     lines[f"{owned:,} labels"] = ax.axvline(owned, color="#555555", linewidth=1, linestyle=":")

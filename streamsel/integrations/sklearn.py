@@ -172,9 +172,9 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
             wanted = "a list of strings or dicts" if self._layout == "rows" else "two-dimensional"
             raise ValueError(f"X must be {wanted}, as it was in fit. Reshape your data")
         if layout == "rows":
-            vars(self).pop("n_features_in_", None)
-            vars(self).pop("feature_names_in_", None)
-            self._columns = []
+            for name in vars(self).keys() & {"n_features_in_", "feature_names_in_"}:
+                delattr(self, name)
+            self._columns: list[Hashable] = []
             return pd.Series(list(X), dtype=object)
         if layout == "sparse":
             X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=self)
@@ -206,14 +206,14 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
         """The columns that a parameter means."""
         if wanted is None:
             return None
-        wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+        names: list[Hashable] = [wanted] if isinstance(wanted, str) else list(wanted)
         if self._layout != "table":
-            return wanted
+            return names
         positions: dict[Hashable, Hashable] = dict(enumerate(self._columns))
         known = positions | {name: name for name in self._columns}
-        if unknown := [name for name in wanted if name not in known]:
+        if unknown := [name for name in names if name not in known]:
             raise ValueError(f"X has no column {unknown[0]!r}; it has {self._columns[:20]}")
-        return [known[name] for name in wanted]
+        return [known[name] for name in names]
 
 
 def _declare(selector: Selector, classes: list[Any]) -> None:

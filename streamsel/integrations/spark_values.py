@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-type SparkType = str | dict[str, Any]
+# A name, such as "long", or a dict for a type that holds others.
+type SparkType = Any
 type Decoder = Callable[[Any], Any]
 
 # Spark's own formats stop at milliseconds, and round a zone's offset to minutes.

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pyspark.ml.functions import array_to_vector
 from pyspark.sql import SparkSession
 from pyspark.sql.streaming.state import GroupStateTimeout
 from river import naive_bayes
@@ -179,3 +180,18 @@ def test_an_idle_key_starts_afresh(tmp_path):
             None,
             None,
         ]
+
+
+def test_ml_vectors_are_learned_outside_ansi_mode_beside_a_map_of_numbers(tmp_path):
+    with local_spark() as spark:
+        spark.conf.set("spark.sql.ansi.enabled", "false")
+        table = spark.range(40).selectExpr(
+            "1 shop", "id step", "id % 2 = 0 label", "array(id % 2 * 1d, 3d) v", "map(7, 1) m"
+        )
+        table = table.withColumn("v", array_to_vector("v"))
+        table.write.parquet(source := str(tmp_path / "source"))
+        stream = spark.readStream.schema(table.schema).parquet(source)
+        written = drain(predict_then_learn(stream, "shop", "label", "step"), tmp_path)
+        last = written.orderBy("step").collect()[-10:]
+    assert all(row.prediction == row.label and row.m == {7: 1} for row in last)
+    assert last[-1].v.toArray().tolist() == [1, 3]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streamsel.saving.kinds import UNSET
-from streamsel.saving.upgrades.records import Parts, Record, Step, take
+from streamsel.saving.upgrades.records import Parts, Step, take
 from streamsel.saving.upgrades.version_2.learners import window_record
 lazy from streamsel.saving import upgrades
 
@@ -23,7 +23,7 @@ def _incremental(old: Parts) -> Parts:
     values = np.full((len(labels), blocks[-1]["values"].shape[1] if blocks else 0), np.nan)
     for kept, row in zip(values, (row for block in blocks for row in block["values"])):
         kept[: len(row)] = row
-    recent: Record = window_record(_WINDOW, len(labels), values, labels, weights)
+    recent = window_record(_WINDOW, len(labels), values, labels, weights)
     parts = take(old, "estimator", "_model", "_frequencies", "_inputs", "_targets")
     return parts | {"recent": recent}
 
@@ -35,7 +35,8 @@ def _river_tree(old: Parts) -> Parts:
 
 def _selector_classifier(old: Parts) -> Parts:
     """It held its Selector as a pickle of its own, and numbered the columns without text names."""
-    parts = take(old, "models", "policy", "metric", "nominal", "random_state") | {"text": None}
+    parts = take(old, "models", "policy", "metric", "nominal", "random_state")
+    parts["text"] = None
     parts |= take(old, "selector_", "classes_", "n_features_in_", "feature_names_in_")
     if parts["selector_"] is UNSET:
         return parts | {"columns": UNSET, "layout": UNSET}
