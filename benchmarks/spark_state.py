@@ -10,7 +10,7 @@ from streamsel.saving import to_bytes
 
 
 def main() -> None:
-    data = datasets.load("adult", datasets.parser(__doc__).parse_args().data)
+    [data] = datasets.load("paper17", datasets.parser(__doc__).parse_args().data, ["adult"])
     for n_rows in (100, 1000, 30_000):
         model = Selector()
         model.predict_then_learn_many(data.X[:n_rows], data.y[:n_rows])

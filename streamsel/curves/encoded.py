@@ -43,11 +43,12 @@ class Encoded:
 
         A column with more categories than have codes of their own keeps the codes that it has.
         """
-        block, levels = self.block.take(self.positions[rows]), self.schema.levels
+        rows, levels, sparse = self.positions[rows], self.schema.levels, self.block.sparse
+        values = np.asarray(self.block.values).take(rows, axis=0)  # A worker has a memory map.
         if len(columns := np.flatnonzero((levels > 0) & (levels <= OWN_CODES))):
-            block.values = np.asarray(block.values)  # A worker may hold it as a memory map.
-            _recode(block.values, columns, np.full((len(columns), levels[columns].max() + 1), -1))
-        return block
+            _recode(values, columns, np.full((len(columns), levels[columns].max() + 1), -1))
+        labels, weights = np.zeros(len(rows), np.int64), np.ones(len(rows))
+        return Block(values, labels, weights, sparse=None if sparse is None else sparse.take(rows))
 
 
 def _by_name(block: Block, schema: Schema) -> tuple[Block, Schema]:

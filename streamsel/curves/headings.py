@@ -46,7 +46,7 @@ COLUMNS = {
         "rank": Column("ALC rank", 1, "by ALC, averaged over data sets"),
         "alc_64": Column("ALC to 64", 3, "the same area over the first 64 examples"),
         "criterion": Column("criterion", 3, "the mean of ALC to 64 and the final score"),
-        "variance": Column("variance", 1, "between runs, in squared percentage points"),
+        "variance": Column("variance", 2, "between runs, in squared percentage points"),
         "worst_drop": Column("worst drop", 3, "the most that more examples made it worse"),
         "violations": Column("violations", 0, "sizes that score clearly worse than a smaller one"),
         "failures": Column("failures", 0, "points with no score; the areas count them as guesses"),
