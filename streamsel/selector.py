@@ -34,7 +34,7 @@ def default_models(seed: int | None = None) -> dict[str, Learner]:
     return {
         "kernel": KernelRidge(window=384, forget=False),
         "recent": Forest(n_trees=8, window=64, seed=3 * seed),
-        "forest": Forest(n_trees=12, window=16_384, seed=3 * seed + 1),
+        "forest": Forest(n_trees=16, window=16_384, seed=3 * seed + 1),
         "network": Network(seed=3 * seed + 2),
         "booster": Booster(seed=seed),
     }

@@ -129,7 +129,7 @@ class Booster(Windowed):
         if room >= streaming.FIRST_TREE:
             n_started = 1 + (room - streaming.FIRST_TREE) // streaming.SHORTEST_INTERVAL
             n_trees = min(1 + n_started, self.n_trees)
-            n_leaves = min(room // ROWS_PER_LEAF, max(trees.FAMILY_LEAVES), affordable)
+            n_leaves = min(room // ROWS_PER_LEAF, trees.MOST_LEAVES, affordable)
         self._state["most_leaves"] = n_leaves
         # The scores of two classes mirror each other, so that each step counts twice.
         self._state["learning_rate"] = trees.LEARNING_RATE / (2 if self._n_classes == 2 else 1)

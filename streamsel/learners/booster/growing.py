@@ -20,8 +20,9 @@ from streamsel.compiling import (
 )
 from streamsel.compiling.lanes import bits, full, highest, lowest_bit, positions, where
 from streamsel.learners.booster.trees import (
-    FAMILY_LEAVES,
+    MOST_LEAVES,
     N_FAMILIES,
+    SMALL_LEAVES,
     Ensemble,
     effort,
     is_inside,
@@ -96,7 +97,8 @@ def grow(state: Record, ensemble: Ensemble, growth: Growth) -> int:
     for k in range(1, state.n_buds):
         if buds[k].gain > buds[best].gain:
             best = k
-    deserved = max(FAMILY_LEAVES[place % N_FAMILIES] * effort(ensemble), FAMILY_LEAVES[0])
+    small = SMALL_LEAVES * max(len(growth.teams) - 1, 1)
+    deserved = max(MOST_LEAVES * effort(ensemble), small) if place % N_FAMILIES else small
     is_full = state.n_buds >= min(deserved, state.most_leaves)
     if is_full or (state.n_buds > 1 and buds[best].gain <= LEAST_GAIN):
         _plant(state, ensemble, place)

@@ -42,7 +42,7 @@ ROWS_SWEPT = 48
 # A row with the mean error is replayed in this share of the sweeps, and one with none in the least
 # share. Lower shares spend more on the hard rows, whose weights then vary more.
 MEAN_SHARE, LEAST_SHARE = 0.3, 1 / 40
-# A lower mean error counts as this one, so that a solved stream is replayed less.
+# A stream whose mean error is lower is nearly solved, and is replayed less.
 LEAST_MEAN_ERROR = 0.01
 # A row whose weighted error is smaller moves no leaf. More saves time, and fits less sharply.
 NEGLIGIBLE = 1e-3
@@ -194,7 +194,8 @@ def _replay(state: Record, ensemble: Ensemble, memory: Memory, scratch: Scratch)
     """
     age = state.seen - state.first_row
     oldest = max(state.first_row, state.seen - state.window)
-    n_wanted = math.ceil(REPLAYS * min(effort(ensemble), REPLAYED_UNTIL / age))
+    need = min(effort(ensemble), REPLAYED_UNTIL / age, state.long_error / LEAST_MEAN_ERROR)
+    n_wanted = max(math.ceil(REPLAYS * need), 1)
     share_per_error = MEAN_SHARE / max(state.replay_error, LEAST_MEAN_ERROR)
     for _ in range(ROWS_SWEPT * n_wanted // REPLAYS):
         state.swept = state.swept + 1 if oldest <= state.swept + 1 < state.seen else oldest

@@ -23,10 +23,9 @@ from streamsel.compiling import (
 from streamsel.compiling.lanes import full, load, sqrt, store
 from streamsel.learners.numerics import LANES, dot
 
-# The most leaves in a tree of each family. Noisy data needs small trees, and intricate data large
-# ones. Leaves are numbered in 8 bits.
-FAMILY_LEAVES = 8, 256, 256
-N_FAMILIES = len(FAMILY_LEAVES)
+# Noisy data needs small trees, and intricate data large ones. So the first family's trees have few
+# leaves for each class after the first, and the others' as many as 8 bits can number.
+N_FAMILIES, SMALL_LEAVES, MOST_LEAVES = 3, 8, 256
 RECENT, N_TERMS = N_FAMILIES, N_FAMILIES + 1
 # The lines of a leaf: its value for each class, and AdaGrad's sum of squared residuals.
 VALUE, SQUARES = 0, 1
