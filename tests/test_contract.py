@@ -79,17 +79,23 @@ def test_any_cut_into_batches_changes_nothing(make):
     weights = rng.choice([0, 0.5, 1, 1, 1, 1, 1, 3], size=len(y))
     expected = one_by_one(make(), records(X), y, weights)
     same(make().predict_then_learn_many(X, y, weights), expected)
-    model = make()
+    model, looped = make(), make()
     cuts = [0, *sorted(rng.integers(len(y), size=20)), len(y)]
     for k, (start, stop) in enumerate(itertools.pairwise(cuts)):
-        model.predict_proba_many(X.tail(5))
-        model.predict_one({"a": 1.0, "shop": "unheard of", "unknown": 3})
-        piece = X[start:stop], y[start:stop], weights[start:stop]
-        if k % 3 == 0:
+        rows, piece = records(X[start:stop]), (X[start:stop], y[start:stop], weights[start:stop])
+        if k % 4 == 0:
+            model.predict_proba_many(X.tail(5))
+            for x in records(X.tail(5)):
+                looped.predict_one(x)
+        if k % 3:
             model.learn_many(*piece)
+            for example in zip(rows, *piece[1:]):
+                looped.learn_one(*example)
         else:
-            got = model.predict_then_learn_many(*piece).reindex(columns=[0, 1, 2], fill_value=0.0)
-            same(got, expected[start:stop])
+            got = model.predict_then_learn_many(*piece)
+            same(got.reindex(columns=sorted(set(piece[1])), fill_value=0.0).to_numpy().ravel(),
+                 one_by_one(looped, rows, *piece[1:]).ravel())  # fmt: skip
+    same(model.predict_proba_many(X), looped.predict_proba_many(X))
 
 
 @pytest.mark.parametrize("row", [1, 7, 64, 290])
@@ -112,14 +118,14 @@ def test_a_pickle_resumes_exactly(make):
     same(one_by_one(copy, *rest), one_by_one(model, *rest))
 
 
-def test_predicting_changes_no_state(make):
+def test_predicting_registers_nothing_and_changes_no_answer(make):
     X, y = messy(300)
     model = make()
     model.learn_many(X[:80], y[:80])
-    before = pickle.dumps(model)
-    model.predict_proba_many(X)
+    twin, before = pickle.loads(pickle.dumps(model)), model.predict_proba_many(X)
     model.predict_one({"new": 1, "colour": "new"})
-    assert pickle.dumps(model) == before
+    same(model.predict_proba_many(X), before)
+    same(*(one.predict_then_learn_many(X[80:], y[80:]) for one in (model, twin)))
 
 
 def test_a_dict_edited_between_predict_and_learn(make):

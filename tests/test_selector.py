@@ -181,9 +181,9 @@ def test_another_process_gets_the_same_results_from_a_seed():
 
 
 def test_state_stops_growing():
-    X, y = blobs(80_000, noise=4)
+    X, y = blobs(300_000, noise=4)
     model, sizes = Selector(policy=policies.Blend(sleep=False)), []  # Sleepers fill up later.
-    for half in (slice(40_000), slice(40_000, None)):
+    for half in (slice(150_000), slice(150_000, None)):
         model.learn_many(X[half], y[half])
         sizes.append(len(pickle.dumps(model)))
     assert sizes[1] < 1.1 * sizes[0]

@@ -73,7 +73,10 @@ class _Job:
     def save(self) -> None:
         if self._options.save and self.replay and self._unsaved:
             notes = starting.notes(self.replay, self._options, self.reader.conventions)
+            # The file may be sorted, so whoever loads the model lets it look at the order first.
+            self.replay.model._order.take_for_table(True)
             save(self.replay.model, self._options.save, notes)
+            self.replay.model._order.take_for_table(False)
             self._unsaved = False
 
     def _learn(self, batch: Batch) -> None:

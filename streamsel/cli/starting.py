@@ -83,6 +83,7 @@ def _resumed(options: Namespace) -> Start:
             raise ValueError(
                 f"--resume needs the same --{name} as the saved run, which had {value}"
             )
+    model._order.take_for_table(False)
     return Start(Replay(model, options.delay, kept["run"]), Conventions.from_notes(kept))
 
 

@@ -62,14 +62,15 @@ class _Parcel:
 class InTurn:
     """Calls to make one after another: in one native call, if all of them are packed."""
 
-    __slots__ = "_steps", "calls"
+    __slots__ = "_steps", "calls", "packed"
 
     def __init__(self, calls: Sequence[Callable[[], Any]]) -> None:
         self.calls = calls
         owners = [getattr(call, "__self__", None) for call in calls]
         addresses = [owner.address for owner in owners if isinstance(owner, _Parcel)]
         # The position of the last call that was made, and then the parcels.
-        self._steps: Any = np.array([0, *addresses]) if len(addresses) == len(calls) else [0]
+        self.packed = len(addresses) == len(calls)
+        self._steps: Any = np.array([0, *addresses]) if self.packed else [0]
 
     @property
     def reached(self) -> int:

@@ -2,13 +2,13 @@
 
 import copy
 import os
-import threading
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 from river import base
 
+from streamsel.learners.guard import new_lock
 from streamsel.learners.protocol import BlockModel, RowCalls
 from streamsel.learners.row_buffer import RowBuffer
 from streamsel.rows import Encoder, Floats, Row, Table
@@ -62,10 +62,10 @@ class Learner(BlockModel, base.Classifier):
         self.text = list(self._encoder.text) or None
         self._started = False  # Whether `reshape` has had a schema from our own encoder.
         self._buffer: RowBuffer | None = None
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def _restore_transient(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = new_lock()
         self._buffer = self._new_buffer() if self._started else None
 
     def _before_saving(self) -> Learner:
@@ -217,14 +217,14 @@ class Learner(BlockModel, base.Classifier):
     def _batch(self, table: Table) -> Batch:
         return Batch(table, self._encoder, self.reads_values, self.reads_originals)
 
-    def _predict_table(self, table: Table) -> Floats:
+    def _predict_table(self, table: Table, predict_block: Any = None) -> Floats:
         self._encoder.check_overlap(table)
         pieces = []
         n_classes = len(self._ready().schema.classes)
         for step in self._batch(table).to_predict():
             out = np.empty((len(step.block), n_classes))
             if n_classes:
-                self.predict_block(step.block, out)
+                (predict_block or self.predict_block)(step.block, out)
             pieces.append((step.start, out))
         return self._assemble(table, pieces)
 

@@ -4,6 +4,7 @@ import math
 
 from streamsel.policies.base import Decision, Policy, Progress, Standing
 from streamsel.policies.sleep import Sleep
+from streamsel.saving import named, saved
 
 # The prior is even at this size; before it, the first candidate has most of the weight.
 EVEN_AT = 256
@@ -11,6 +12,7 @@ EVEN_AT = 256
 ON_TRIAL = 0.01
 
 
+@saved(sleep=named("sleeps", object), _sleep=named("rules", Sleep))
 class Blend(Policy):
     """Mix the candidates, starting from the first, and put outgrown ones to sleep.
 

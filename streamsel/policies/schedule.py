@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from streamsel.policies.base import Decision, Policy, Progress
+from streamsel.saving import saved
 
 
+@saved(steps=dict)
 class Schedule(Policy):
     """Hand off at fixed numbers of examples.
 

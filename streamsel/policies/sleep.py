@@ -1,6 +1,7 @@
 """When an outgrown candidate sleeps, and when it gets another trial."""
 
 from streamsel.policies.base import Progress, Standing
+from streamsel.saving import dict_of, saved
 
 # Examples before which nobody listed before the leader sleeps, and nobody listed after it.
 EARLIEST, EARLIEST_IF_LATER = 512, 3072
@@ -19,6 +20,9 @@ FIRST_SLEEP, LONGEST_SLEEP = 4096, 16384
 SCHOOLING_SHARE, SCHOOLING_ROWS = 1 / 3, 131_072
 
 
+@saved(
+    lengths=dict_of(int), useful_at=dict_of(int), learned=dict_of(int), n=int, all_awake_until=int
+)
 class Sleep:
     """The rules of sleep, with what they remember of each candidate.
 

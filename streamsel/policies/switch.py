@@ -2,6 +2,7 @@
 
 from streamsel.policies.base import Decision, Policy, Progress
 from streamsel.policies.sleep import Sleep
+from streamsel.saving import named, saved
 
 # Standard errors by which a challenger must be ahead. Handing back needs more than handing on.
 ONWARD, BACKWARD = 0.5, 1.5
@@ -9,6 +10,7 @@ ONWARD, BACKWARD = 0.5, 1.5
 YOUTH = 24
 
 
+@saved(sleep=named("sleeps", object), _sleep=named("rules", Sleep))
 class Switch(Policy):
     """Answer with one candidate, from the first on, until another is ahead on the recent rows.
 

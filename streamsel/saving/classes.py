@@ -10,14 +10,19 @@ from typing import Any
 # Our own classes, rebuilt from their declared state without a call to `__init__`.
 OURS = {
     "Selector": "selector:Selector",
-    "Budget": "asking.budget:Budget",
+    "Budget": "serving.budget:Budget",
     "Candidate": "selection.candidate:Candidate",
-    "Pending": "selection.pending:Pending",
+    "Pending": "serving.pending:Pending",
     "Pool": "selection.pool:Pool",
     "Reviewer": "selection.review:Reviewer",
     "RiverMetric": "selection.river_metric:RiverMetric",
     "Scoreboard": "selection.scoreboard:Scoreboard",
-    "Team": "selection.team:Team",
+    "Runner": "selection.runner:Runner",
+    "RecentPredictions": "selection.recall:RecentPredictions",
+    "LabelOrder": "selection.order.stage:LabelOrder",
+    "History": "selection.order.history:History",
+    "FairOrder": "serving.fair_order:FairOrder",
+    "Delay": "serving.fair_order:Delay",
     # Policies
     "Blend": "policies.blend:Blend",
     "Schedule": "policies.schedule:Schedule",
@@ -71,7 +76,7 @@ OURS = {
 # 0.1.0, and where it is.
 RESULTS = {
     "curves.table.Curves": "curves.curves:Curves",
-    "selection.pending.Ticket": "selection.pending:Ticket",
+    "selection.pending.Ticket": "serving.pending:Ticket",
     "selection.review.Handoff": "selection.review:Handoff",
 }
 

@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from streamsel.learners.adapters import adapt
 from streamsel.learners.protocol import BlockModel
 from streamsel.rows import Block, Floats, Schema
+from streamsel.saving import saved
 
 # A failed candidate sits out until the next review; then 1, 3, 7, ... times this many rows more.
 BENCH, LONGEST_BENCH = 16, 4096
@@ -36,6 +35,17 @@ def name_models(models: Any) -> dict[str, Any]:
     return named
 
 
+@saved(
+    name=object,
+    model=BlockModel,
+    original=object,
+    awake=bool,
+    since=int,
+    failed=bool,
+    failures=int,
+    benched_until=int,
+    warned=bool,
+)
 class Candidate:
     """A model in a Selector.
 
@@ -60,18 +70,16 @@ class Candidate:
         self.awake, self.since = True, 0
         self.failed, self.failures, self.benched_until, self.warned = False, 0, 0, False
 
-    def run(self, block: Block, out: Floats, learn: bool) -> Exception | None:
-        """Predict, or learn. Return the cause of a failure; `out` is NaN from there on."""
-        out.fill(math.nan)
+    def predict(self, block: Block, out: Floats) -> Exception | None:
+        """Return the cause of a failure, after which `out` is NaN."""
         try:
-            (self.model.learn_block if learn else self.model.predict_block)(block, out)
-            if math.isfinite(out.sum()):
-                return None
-            error: Exception = ValueError("its probabilities are NaN")
-        except Exception as raised:
-            error = raised
-        out[count_answers(out) :] = math.nan
-        return error
+            self.model.predict_block(block, out)
+            if not math.isfinite(out.sum()):
+                raise ValueError("its probabilities are NaN")
+        except Exception as error:
+            out.fill(math.nan)
+            return error
+        return None
 
     def reshape(self, schema: Schema) -> Exception | None:
         try:
@@ -109,8 +117,3 @@ class Candidate:
         self.awake = True
         if self.failures and (error := self.reshape(schema)):
             self.fail(error)
-
-
-def count_answers(out: Floats) -> int:
-    """How many rows come before the first with a NaN."""
-    return int(np.append(np.isfinite(out).all(axis=1), False).argmin())

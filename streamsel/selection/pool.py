@@ -1,13 +1,15 @@
 """The calibrators and the weights that turn the candidates' answers into one."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from streamsel.learners.numerics import new_state
 from streamsel.rows import Floats
+from streamsel.saving import array, record, saved
+from streamsel.selection import class_target as target
 from streamsel.selection import mixing, weighing
+from streamsel.selection.fitting import TERM
 
 # How hard a weight is held to its prior: higher needs more evidence to move it.
 POOL_STIFFNESS = 14.0
@@ -18,6 +20,18 @@ YOUTH = 64
 FLATTEST = 0.05
 
 
+@saved(
+    stiffness=float,
+    fits=record(
+        mixing.Fits,
+        states=array(mixing.STATE, 1),
+        terms=array(TERM, "fits", "terms"),
+        curvature=array(np.float64, "fits", "terms", "terms"),
+        labels=array(target.CLASS, "width"),
+        signals=array(np.float64, None, "width"),
+        results=array(np.float64, "fits", "width"),
+    ),
+)
 class Pool:
     """Owns the arrays of `mixing`.
 
@@ -36,71 +50,72 @@ class Pool:
     def __init__(
         self, n_candidates: int, calibrate: bool, follow_evidence: bool, recent_labels: bool
     ) -> None:
-        n = self.n_candidates = n_candidates
+        n = n_candidates
         self.stiffness = POOL_STIFFNESS if follow_evidence else math.inf
-        context = [mixing.LOG_SHARE]
-        context += [mixing.LAST_LABEL, mixing.LAST_FEW, mixing.LAST_MANY] if recent_labels else []
+        context = [target.USUAL]
+        context += [target.LAST_LABEL, target.LAST_FEW, target.LAST_MANY] if recent_labels else []
         width = max(n + len(context), mixing.N_CALIBRATOR_TERMS)
-        context += [mixing.UNKNOWN] * (width - n - len(context))
-        terms = np.zeros((n + 1, width), mixing.TERM)
+        context += [target.UNKNOWN] * (width - n - len(context))
+        terms = np.zeros((n + 1, width), TERM)
         terms["stiffness"], terms["lowest"] = math.inf, -math.inf
         calibrators, pool = terms[:n, : mixing.N_CALIBRATOR_TERMS], terms[n]
-        calibrators["line"] = [[k, n + mixing.LOG_SHARE, n + mixing.FIRST_CLASS] for k in range(n)]
+        calibrators["line"] = [[k, n + target.USUAL, n + target.CONSTANT] for k in range(n)]
         calibrators["weight"] = calibrators["prior"] = 1, 0, 0
         calibrators["lowest"][:, 0] = FLATTEST
-        pool["line"] = [n + mixing.N_CONTEXT + k for k in range(n)] + [n + c for c in context]
+        pool["line"] = [n + target.N_CONTEXT + k for k in range(n)] + [n + c for c in context]
         pool["lowest"][:n] = 0
         calibrators["doubted"] = pool["doubted"][n:] = True
         if calibrate:
             calibrators["stiffness"] = 0.02, 2, 2
             pool["stiffness"][n:] = CONTEXT_STIFFNESS
-        self.state = new_state(mixing.STATE, seed=None)
-        self.terms, self.curvature = terms, np.zeros((n + 1, width, width))
-        self.classes = np.zeros(0, mixing.CLASS)
+        self.fits = mixing.Fits(
+            new_state(mixing.STATE, seed=None),
+            terms,
+            np.zeros((n + 1, width, width)),
+            np.zeros(0, target.CLASS),
+            np.zeros((2 * n + target.N_CONTEXT, 0)),
+            np.zeros((n + 1, 0)),
+        )
+
+    @property
+    def n_candidates(self) -> int:
+        return len(self.fits.terms) - 1
 
     @property
     def n_classes_seen(self) -> int:
-        return int(self.state["n_classes_seen"][0])
-
-    @property
-    def arrays(self) -> tuple[Any, ...]:
-        return self.state, self.terms, self.curvature, self.classes
+        return int(self.fits.states["n_classes_seen"][0])
 
     def add_classes(self, n_classes: int) -> None:
         """Make room. A class added after the first rows was not foreseen, and is scored so."""
-        known, self.classes = self.classes, np.zeros(n_classes, mixing.CLASS)
-        self.classes["unknown"] = self.state["seen"].item() > 0
-        self.classes[: len(known)] = known
+        fits = self.fits
+        if n_classes > len(fits.labels):
+            labels = np.zeros(n_classes, target.CLASS)
+            labels["unknown"] = fits.states["seen"].item() > 0
+            labels[: len(fits.labels)] = fits.labels
+            signals, results = (np.zeros((len(a), n_classes)) for a in (fits.signals, fits.results))
+            self.fits = fits._replace(labels=labels, signals=signals, results=results)
 
-    def new_sheet(self) -> Floats:
-        return np.zeros((3 * self.n_candidates + mixing.N_CONTEXT + 1, len(self.classes)))
-
-    def restore_sheet(self, served: Floats, sheet: Floats) -> None:
-        """Copy a kept sheet. Classes that have come since had no chance on it."""
-        if served.shape != sheet.shape:
-            sheet[:] = 0
-            sheet[: self.n_candidates] = math.log(mixing.SOFTENING)
-            sheet[self.n_candidates + mixing.UNKNOWN] = mixing.IMPOSSIBLE
-        sheet[:, : served.shape[1]] = served
+    def forget_recent_labels(self) -> None:
+        mixing.forget_recent_labels(self.fits.labels)
 
     def shares(self) -> Floats:
         """Each candidate's share of the answer."""
         shares = np.empty(self.n_candidates)
-        weighing.find_shares(self.terms[-1], shares)
+        weighing.find_shares(self.fits.terms[-1], shares)
         return shares
 
     def worths(self, rows_awake: list[int]) -> list[float]:
         """The rise in log loss per row if a candidate left and the other weights made up for it."""
         worths = np.empty(self.n_candidates)
-        weighing.find_worths(self.terms[-1], self.curvature[-1].copy(), worths)
-        remembered = self.state["rows"].item()
+        weighing.find_worths(self.fits.terms[-1], self.fits.curvature[-1].copy(), worths)
+        remembered = self.fits.states["rows"].item()
         rows = [max(min(awake, remembered), 1) for awake in rows_awake]
         return [worth / (2 * count) for worth, count in zip(worths.tolist(), rows)]
 
     def set_priors(self, priors: list[float]) -> None:
         """Set the prior weights, which sum to 1. A candidate with none loses its weight."""
-        stiffness = self.stiffness * (1 + YOUTH / (self.state["seen"].item() + 1))
+        stiffness = self.stiffness * (1 + YOUTH / (self.fits.states["seen"].item() + 1))
         # With little evidence, or a new cast, descent would take some rows to reach the priors.
-        at_once = self.state["rows"].item() < mixing.SHORTEST_MEMORY or stiffness == math.inf
-        fit = self.terms[-1], self.curvature[-1]
+        at_once = self.fits.states["rows"].item() < mixing.SHORTEST_MEMORY or stiffness == math.inf
+        fit = self.fits.terms[-1], self.fits.curvature[-1]
         weighing.set_priors(*fit, np.array(priors), self.shares(), stiffness, at_once)

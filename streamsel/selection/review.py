@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from streamsel.policies import Decision, Policy, Progress, Standing
 from streamsel.rows import Schema
+from streamsel.saving import dict_of, list_of, record, saved
 from streamsel.selection.candidate import Candidate
 from streamsel.selection.pool import Pool
 from streamsel.selection.scoreboard import REVIEW_EVERY, Scoreboard
@@ -25,6 +26,16 @@ class Handoff(NamedTuple):
     reason: str
 
 
+@saved(
+    candidates=list_of(Candidate),
+    policy=Policy,
+    pool=Pool,
+    scoreboard=Scoreboard,
+    due=int,
+    alert_until=int,
+    weights=dict_of(float),
+    handoffs=list_of(record(Handoff, n=int, source=object, target=object, reason=str)),
+)
 class Reviewer:
     """Holds what the last review decided.
 
@@ -43,7 +54,7 @@ class Reviewer:
         self.pool, self.scoreboard = pool, scoreboard
         self.due, self.alert_until = 0, CALM_FROM
         self.weights = {one.name: 0.0 for one in candidates}
-        self.handoffs: list[tuple[int, str, str, str]] = []
+        self.handoffs: list[Handoff] = []
 
     @property
     def leader(self) -> str:
@@ -76,7 +87,7 @@ class Reviewer:
             self.alert_until = max(self.alert_until, n + CALM_ROWS)
         if n and handed_off:
             reason = self._explain(progress, source, decision)
-            self.handoffs.append((n, source, self.leader, reason))
+            self.handoffs.append(Handoff(n, source, self.leader, reason))
             if len(self.handoffs) > MAX_HANDOFFS:
                 del self.handoffs[MAX_HANDOFFS // 2]
 

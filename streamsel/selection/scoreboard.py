@@ -9,9 +9,10 @@ import numpy as np
 
 from streamsel.policies import Estimate, Point
 from streamsel.rows import Floats, widen
-from streamsel.selection import tallies
+from streamsel.saving import array, list_of, record, saved
+from streamsel.selection import score_sums
 from streamsel.selection.river_metric import RiverMetric
-from streamsel.selection.tallies import estimate
+from streamsel.selection.score_sums import SUMS, Log, estimate
 
 # Rows between reviews on a long stream. Fewer react sooner, and cost more time.
 REVIEW_EVERY = 256
@@ -20,18 +21,39 @@ RECENT_ROWS = 1024
 # Each review adds the log loss's deviations above its usual level, less SLACK, to a sum that stays
 # above 0 (Page's CUSUM). At JUMP, the loss has jumped. Lower finds smaller changes, and false ones.
 SLACK, JUMP = 1.0, 3.0
-COMPILED = {"log_loss": tallies.LOG_LOSS, "accuracy": tallies.ACCURACY, "roc_auc": tallies.AUC}
+COMPILED = {
+    "log_loss": score_sums.LOG_LOSS,
+    "accuracy": score_sums.ACCURACY,
+    "roc_auc": score_sums.AUC,
+}
 # As `_make`, which takes three times as long.
 _as_estimate, _as_point = partial(tuple.__new__, Estimate), partial(tuple.__new__, Point)
 
 
+@saved(
+    custom=RiverMetric | None,
+    metric=str,
+    sign=int,
+    log=record(
+        Log,
+        answers=array(np.float32, "models", None, "rows"),
+        outcomes=array(score_sums.OUTCOME, "rows"),
+    ),
+    closed=list_of(array(np.float64, "models", None, 2)),
+    jumped=bool,
+    _scored=int,
+    _sums=array(SUMS, "models", None),
+    _pairs=array(SUMS, "models", "models"),
+    _usual_loss=float,
+    _loss_variance=float,
+    _n_levels=int,
+    _excess=float,
+)
 class Scoreboard:
     """Scores the candidates and, last, the selector.
 
     Attributes
     ----------
-    log
-        The last rows' probabilities, shape (models, classes, rows), and their outcomes.
     closed
         The curves: for 2, 4, 8, ... examples, (value, stderr) by model and metric; NaN in gaps.
     """
@@ -41,12 +63,12 @@ class Scoreboard:
         self.metric = metric.name if isinstance(metric, RiverMetric) else metric
         bigger_is_better = self.custom.bigger_is_better if self.custom else metric != "log_loss"
         self.sign = -1 if bigger_is_better else 1
-        self.log = np.zeros((n_models, 0, 0), np.float32), np.zeros(0, tallies.OUTCOME)
+        self.log = Log(np.zeros((n_models, 0, 0), np.float32), np.zeros(0, score_sums.OUTCOME))
         self.closed: list[Floats] = []
         self.jumped = False
         self._scored = 1  # The first row is predicted from nothing, and not scored.
-        self._sums = np.zeros((n_models, tallies.AUC), tallies.SUMS)
-        self._pairs = np.zeros((n_models, n_models), tallies.SUMS)
+        self._sums = np.zeros((n_models, score_sums.AUC), SUMS)
+        self._pairs = np.zeros((n_models, n_models), SUMS)
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
         self._excess = 0.0
 
@@ -55,8 +77,8 @@ class Scoreboard:
         probabilities, outcomes = self.log
         rows = until if until <= REVIEW_EVERY // 2 else REVIEW_EVERY
         if rows > len(outcomes) or n_classes > probabilities.shape[1]:
-            self.log = widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,))
-            self._sums = widen(self._sums, (0, tallies.AUC + self.log[0].shape[1]))
+            self.log = Log(widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,)))
+            self._sums = widen(self._sums, (0, score_sums.AUC + self.log.answers.shape[1]))
 
     def score(self, n: int, classes: Sequence[Any]) -> None:
         """Score the rows up to the nth, and close a point of the curves if n is a power of two."""
@@ -65,13 +87,15 @@ class Scoreboard:
             return
         span = 1 << ((n - 1).bit_length() - 1)
         fade = math.exp(-(n - start) / min(max(n / 4, 16), RECENT_ROWS))
-        tallies.fade(self._pairs, fade)
-        before = self._sums[-1, tallies.LOG_LOSS].item()
+        score_sums.fade(self._pairs, fade)
+        before = self._sums[-1, score_sums.LOG_LOSS].item()
         pairs = self._pairs[:0] if self.custom else self._pairs
-        tallies.tally(self.log, span, start, n, self._sums, pairs, COMPILED.get(self.metric, 0))
+        score_sums.add_rows(
+            self.log, span, start, n, self._sums, pairs, COMPILED.get(self.metric, 0)
+        )
         if self.custom:
             self.custom.tally(self.log, start, n, classes, self._pairs)
-        self._watch_for_jump(n - start, before, self._sums[-1, tallies.LOG_LOSS].item())
+        self._watch_for_jump(n - start, before, self._sums[-1, score_sums.LOG_LOSS].item())
         if n == 2 * span:
             self._close_point()
 
@@ -82,7 +106,7 @@ class Scoreboard:
     def recent(self) -> list[list[Estimate]]:
         """Entry [j][k] is model j's recent loss minus model k's, and [j][j] its own."""
         table = np.empty((*self._pairs.shape, 2))
-        tallies.compare(self._pairs, table)
+        score_sums.compare(self._pairs, table)
         return [[*map(_as_estimate, line)] for line in table.tolist()]
 
     def curves(self) -> list[list[Point]]:
@@ -110,7 +134,10 @@ class Scoreboard:
         self.jumped = False
         if n_rows < REVIEW_EVERY // 2:
             return
-        loss, stderr = estimate(*(b - a for a, b in zip(before, after)))
+        weight, weight2, total, total2 = (b - a for a, b in zip(before, after))
+        if weight <= 0 or weight2 <= 0:  # Beside one very heavy row, these were lost in rounding.
+            return
+        loss, stderr = estimate(weight, weight2, total, total2)
         change = loss - self._usual_loss if self._n_levels else 0.0
         deviation = max(math.sqrt(self._loss_variance), stderr)
         if self._n_levels >= 4:
@@ -122,13 +149,13 @@ class Scoreboard:
         self._loss_variance += rate * (change * change - self._loss_variance)
         if self.jumped:
             self._excess = 0.0
-            tallies.fade(self._pairs, 0.25)
+            score_sums.fade(self._pairs, 0.25)
 
     def _close_point(self) -> None:
         closed = np.full((len(self._sums), len(self._metrics()), 2), math.nan)
-        tallies.close(self._sums, closed)
+        score_sums.close(self._sums, closed)
         if self.custom:
-            for model in np.flatnonzero(self._sums["weight"][:, tallies.LOG_LOSS]).tolist():
+            for model in np.flatnonzero(self._sums["weight"][:, score_sums.LOG_LOSS]).tolist():
                 closed[model, -1] = self.custom.close_point(model)
         self.closed.append(closed)
-        self._sums = np.zeros(self._sums.shape, tallies.SUMS)
+        self._sums = np.zeros(self._sums.shape, SUMS)

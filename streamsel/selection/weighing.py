@@ -4,16 +4,15 @@
 """
 
 import math
-from typing import Any
 
-from streamsel.compiling import inlined, lean_kernel
+from streamsel.compiling import Floats, Record, Records, inlined, lean_kernel
 
 # A weak prior, or the real one's pull toward an even mix would count as worth.
 WORTH_STIFFNESS = 1e-3
 
 
 @lean_kernel
-def find_shares(pool: Any, shares: Any) -> None:
+def find_shares(pool: Records, shares: Floats) -> None:
     """Each candidate's share of the weight; of the prior, if all weights are 0."""
     weight, prior = 0.0, 0.0
     for k in range(len(shares)):
@@ -24,7 +23,7 @@ def find_shares(pool: Any, shares: Any) -> None:
 
 
 @lean_kernel
-def find_worths(pool: Any, curvature: Any, worths: Any) -> None:
+def find_worths(pool: Records, curvature: Floats, worths: Floats) -> None:
     """Twice the rise in the summed loss without each term, once the others make up for it.
 
     `curvature` must be a copy: the part for the free terms is inverted in place, by Gauss-Jordan.
@@ -47,13 +46,18 @@ def find_worths(pool: Any, curvature: Any, worths: Any) -> None:
 
 
 @inlined
-def _is_free(term: Any) -> bool:
+def _is_free(term: Record) -> bool:
     return bool(term.stiffness < math.inf and term.weight)
 
 
 @lean_kernel
 def set_priors(
-    pool: Any, curvature: Any, priors: Any, shares: Any, stiffness: float, at_once: bool
+    pool: Records,
+    curvature: Floats,
+    priors: Floats,
+    shares: Floats,
+    stiffness: float,
+    at_once: bool,
 ) -> None:
     """If `at_once`, each weight moves as far as its prior does, without waiting for descent."""
     lost = 0.0
@@ -70,7 +74,7 @@ def set_priors(
 
 
 @inlined
-def _join(pool: Any, curvature: Any, k: int, shares: Any) -> None:
+def _join(pool: Records, curvature: Floats, k: int, shares: Floats) -> None:
     """Give a newcomer the past of the pool's average member, so that only new rows count."""
     pull = 0.0
     for j in range(len(shares)):

@@ -1,15 +1,14 @@
 """Kernels that score the logged probabilities of the rows since the last review."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import inlined, kernel, lean_kernel
+from streamsel.compiling import Floats, Record, Records, Singles, inlined, kernel, lean_kernel
 from streamsel.compiling.lanes import full, load, total, where
+from streamsel.scoring import likeliest, log_loss
 
-# A probability below this costs no more log loss, so that one row cannot swamp a point.
-FLOOR = 1e-3
 # Columns of a table of sums. The AUC of class c against the rest is column AUC + c.
 LOG_LOSS, ACCURACY, AUC = range(3)
 ROWS_AT_ONCE = 16
@@ -19,8 +18,17 @@ OUTCOME = np.dtype([("label", "i4"), ("weight", "f4")])
 SUMS = np.dtype([(name, "f8") for name in ("weight", "weight2", "total", "total2")])
 
 
+class Log(NamedTuple):
+    """The last rows' answers, shape (models, width, rows), and their outcomes. Both are rings."""
+
+    answers: Singles
+    outcomes: Records
+
+
 @kernel
-def tally(log: Any, span: int, start: int, stop: int, sums: Any, pairs: Any, metric: int) -> None:
+def add_rows(
+    log: Log, span: int, start: int, stop: int, sums: Records, pairs: Records, metric: int
+) -> None:
     """Add rows `start` to `stop` of the span that began at row `span`.
 
     `sums` has shape (models, AUC + classes). `pairs[j, k]` sums model j's loss minus model k's
@@ -39,20 +47,20 @@ def tally(log: Any, span: int, start: int, stop: int, sums: Any, pairs: Any, met
             losses[m] = math.nan
             if math.isnan(probabilities[m, 0, slot]):
                 continue
-            log_loss = -math.log(max(probabilities[m, label, slot], FLOOR))
-            hit = _likeliest(probabilities[m], slot) == label and probabilities[m, label, slot] > 0
+            loss = log_loss(probabilities[m, label, slot])
+            hit = likeliest(probabilities[m, :, slot]) == label
             auc = _placement(probabilities[m], label, slot, others[label])
-            _add(sums[m, LOG_LOSS], weight, log_loss)
+            _add(sums[m, LOG_LOSS], weight, loss)
             _add(sums[m, ACCURACY], weight, 1.0 * hit)
             _add(sums[m, AUC + label], weight, auc)
-            losses[m] = log_loss if metric == LOG_LOSS else -hit if metric == ACCURACY else -auc
+            losses[m] = loss if metric == LOG_LOSS else -hit if metric == ACCURACY else -auc
         for j in range(len(pairs)):
             for k in range(j + 1):
                 _add(pairs[j, k], weight, losses[j] - (losses[k] if k < j else 0.0))
 
 
 @inlined
-def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
+def _list_others(outcomes: Records, span: int, stop: int, others: Singles) -> None:
     """For each class, the weights of the logged rows of other classes to compare it with.
 
     They come from the span, which extends backwards while it holds one class.
@@ -71,7 +79,7 @@ def _list_others(outcomes: Any, span: int, stop: int, others: Any) -> None:
 
 
 @inlined
-def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
+def _placement(probabilities: Singles, label: int, slot: int, others: Singles) -> float:
     """The share of other classes' rows that got a lower probability of this row's class."""
     own, zero = probabilities[label, slot], full(ROWS_AT_ONCE, np.float32(0))
     below = weights = zero
@@ -85,15 +93,7 @@ def _placement(probabilities: Any, label: int, slot: int, others: Any) -> float:
 
 
 @inlined
-def _likeliest(probabilities: Any, slot: int) -> int:
-    best = 0
-    for c in range(1, len(probabilities)):
-        best = c if probabilities[c, slot] > probabilities[best, slot] else best
-    return best
-
-
-@inlined
-def _add(sums: Any, weight: float, value: float) -> None:
+def _add(sums: Record, weight: float, value: float) -> None:
     if not math.isnan(value):
         sums.weight += weight
         sums.weight2 += weight * weight
@@ -102,7 +102,7 @@ def _add(sums: Any, weight: float, value: float) -> None:
 
 
 @lean_kernel
-def fade(pairs: Any, factor: float) -> None:
+def fade(pairs: Records, factor: float) -> None:
     """Multiply the weights of all rows so far."""
     for j in range(len(pairs)):
         for sums in pairs[j]:
@@ -111,7 +111,7 @@ def fade(pairs: Any, factor: float) -> None:
 
 
 @lean_kernel
-def compare(pairs: Any, table: Any) -> None:
+def compare(pairs: Records, table: Floats) -> None:
     """Fill `table[j, k]` with the estimate of model j's loss minus model k's, or of its own."""
     for j in range(len(pairs)):
         for k in range(j + 1):
@@ -123,7 +123,7 @@ def compare(pairs: Any, table: Any) -> None:
 
 
 @lean_kernel
-def close(sums: Any, point: Any) -> None:
+def close(sums: Records, point: Floats) -> None:
     """Write each scored model's (value, stderr) by metric. The AUC is the mean over classes."""
     for m in range(len(sums)):
         n_aucs, aucs, variances = 0, 0.0, 0.0

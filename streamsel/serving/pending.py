@@ -1,10 +1,13 @@
 """Requests that were served and wait for their label."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from streamsel.rows import Floats, Row
+from streamsel.rows import Row
+from streamsel.saving import dict_of, record, saved
+from streamsel.selection.evidence import SAVED_EVIDENCE, Evidence
 
 # How many closed ids are remembered, only to say why one is refused.
 REMEMBERED = 4096
@@ -24,26 +27,49 @@ class UnknownId(KeyError, ValueError):
     __str__ = ValueError.__str__
 
 
+class Request(NamedTuple):
+    """A served row. `served_at` counts requests and labels."""
+
+    served_at: int
+    x: Row
+    evidence: Evidence
+
+
+@saved(
+    limit=int,
+    served=int,
+    expired=int,
+    events=int,
+    waiting=dict_of(record(Request, served_at=int, x=object, evidence=SAVED_EVIDENCE)),
+    closed=dict_of(bool),
+)
 class Pending:
-    """Up to `limit` rows, each with the pool's workings for it. The oldest expires first."""
+    """Up to `limit` requests. The oldest expires first."""
 
     def __init__(self, limit: int) -> None:
         if limit < 1:
             raise ValueError(f"max_pending must be at least 1, not {limit}")
-        self.limit, self.served, self.expired = limit, 0, 0
-        self.waiting: OrderedDict[Hashable, tuple[Row, Floats]] = OrderedDict()
+        self.limit, self.served, self.expired, self.events = limit, 0, 0, 0
+        self.waiting: OrderedDict[Hashable, Request] = OrderedDict()
         self.closed: OrderedDict[Hashable, bool] = OrderedDict()
 
-    def add(self, id: Hashable, x: Row, sheet: Floats) -> None:
+    @property
+    def oldest(self) -> float:
+        """When the oldest request that still waits was served."""
+        return next(iter(self.waiting.values())).served_at if self.waiting else math.inf
+
+    def check_new(self, id: Hashable) -> None:
         if id in self.waiting:
             raise ValueError(f"a request with the id {id!r} already waits for its label")
-        self.waiting[id] = x, sheet
-        self.served += 1
+
+    def add(self, id: Hashable, x: Row, evidence: Evidence) -> None:
+        self.waiting[id] = Request(self.events, x, evidence)
+        self.served, self.events = self.served + 1, self.events + 1
         if len(self.waiting) > self.limit:
             self.close(next(iter(self.waiting)), answered=False)
             self.expired += 1
 
-    def get(self, id: Hashable) -> tuple[Row, Floats]:
+    def get(self, id: Hashable) -> Request:
         if id in self.waiting:
             return self.waiting[id]
         if id not in self.closed:
@@ -55,5 +81,6 @@ class Pending:
     def close(self, id: Hashable, answered: bool) -> None:
         del self.waiting[id]
         self.closed[id] = answered
+        self.events += answered
         if len(self.closed) > REMEMBERED:
             self.closed.popitem(last=False)

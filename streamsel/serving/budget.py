@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamsel.rows import Floats
+from streamsel.saving import array, saved
 
 # A row's doubt is ranked among this many before it. More is steadier, and lags a learning model.
 REMEMBERED = 256
@@ -23,6 +24,7 @@ def doubts(probabilities: Floats) -> Floats:
     return 1 - (ordered[:, -1] - ordered[:, -2]) ** 2
 
 
+@saved(offered=int, credit=float, recent=array(np.float64, REMEMBERED))
 class Budget:
     """Each row earns `share` of a label, and a yes spends one. The first row's comes on credit."""
 

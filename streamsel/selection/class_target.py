@@ -1,0 +1,103 @@
+"""All that selection knows of classes: their scores, their loss, and what past labels say."""
+
+import math
+
+import numpy as np
+
+from streamsel.compiling import Floats, Reals, Records, inlined
+from streamsel.compiling.lanes import load, store
+from streamsel.learners import numerics
+from streamsel.learners.numerics import LANES, softmax
+from streamsel.selection.fitting import TRACE
+
+# The context: lines that say what the labels so far suggest, whatever the row holds. UNKNOWN is
+# IMPOSSIBLE for a class that came unannounced, until it is seen.
+USUAL, CONSTANT, LAST_LABEL, LAST_FEW, LAST_MANY, UNKNOWN = range(6)
+N_CONTEXT = 6
+IMPOSSIBLE = -1000.0
+# Added before a logarithm, so that one confident candidate cannot veto a class.
+SOFTENING = 0.001
+# The squared gradient, times this, stands for the curvature. Lower takes bolder steps.
+CURVATURE = 0.7
+# Class shares are those of about this many rows; recent labels, of the last FEW and MANY.
+SHARE_MEMORY, FEW, MANY = 2500, 4, 32
+# A label that the pool gave less than this probability moves the weights at once.
+SURPRISE = 0.5
+
+CLASS = np.dtype(
+    [(name, "f8") for name in ("count", "log_share", "last", "few", "many", "unknown")]
+)
+
+
+@inlined
+def to_signal(answer: Floats, signal: Floats) -> None:
+    """A candidate's answer on the scale where answers are added: log probabilities."""
+    for c in range(0, len(signal), LANES):
+        store(signal, c, numerics.log(load(answer, c, LANES, 0) + SOFTENING))
+
+
+@inlined
+def to_answer(context: Floats, scores: Floats, answer: Floats) -> None:
+    """The reverse of `to_signal`. `answer` may be `scores`."""
+    for c in range(len(scores)):
+        answer[c] = scores[c] + context[UNKNOWN, c]
+    softmax(answer)
+
+
+@inlined
+def write_context(classes: Records, context: Reals) -> None:
+    for c in range(len(classes)):
+        context[USUAL, c] = classes[c].log_share
+        context[CONSTANT, c] = c == 0
+        context[LAST_LABEL, c] = classes[c].last
+        context[LAST_FEW, c] = 2 * math.sqrt(classes[c].few)
+        context[LAST_MANY, c] = 2 * math.sqrt(classes[c].many)
+        context[UNKNOWN, c] = IMPOSSIBLE * classes[c].unknown
+
+
+@inlined
+def is_foreseen(context: Floats, label: int) -> bool:
+    return not context[UNKNOWN, label]
+
+
+@inlined
+def is_surprise(answer: Floats, label: int) -> bool:
+    return bool(answer[label] < SURPRISE)
+
+
+@inlined
+def set_gradients(
+    signals: Floats, terms: Records, answer: Floats, label: int
+) -> tuple[float, float]:
+    """Set each term's gradient of the log loss, and return the slope and bend along them."""
+    for term in terms:
+        line, gradient = signals[term.line], 0.0
+        if not math.isnan(line[0]):
+            for c in range(len(answer)):
+                gradient += answer[c] * (line[c] - line[label])
+        term.gradient = gradient
+    return 1.0, CURVATURE
+
+
+@inlined
+def count_label(classes: Records, label: int, weight: float, seen: int) -> bool:
+    """Add a label to the context, and return whether it is the first of its class."""
+    own = classes[label]
+    is_first = own.count == 0
+    for one in classes:
+        one.last = 0
+        if one.count:
+            one.count = one.count * (1 - 1 / SHARE_MEMORY) + TRACE
+            one.few, one.many = one.few * (1 - 1 / FEW) + TRACE, one.many * (1 - 1 / MANY) + TRACE
+            if seen % 32 == 0:  # Fading is slow, and logarithms are dear.
+                one.log_share = math.log(one.count + 1)
+    own.count += weight
+    own.log_share = math.log(own.count + 1)
+    own.last, own.few, own.many, own.unknown = 1, own.few + 1 / FEW, own.many + 1 / MANY, 0
+    return bool(is_first)
+
+
+@inlined
+def forget_recent_labels(classes: Records) -> None:
+    for one in classes:
+        one.last = one.few = one.many = 0

@@ -1,0 +1,244 @@
+"""The one driver of the candidates: it runs them on a block, pools them, and handles failures."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from streamsel.learners.guard import Uninterrupted
+from streamsel.policies import Policy
+from streamsel.rows import Block, Floats, Schema
+from streamsel.saving import list_of, saved
+from streamsel.selection.calls import Calls, Job, Parts
+from streamsel.selection.candidate import Candidate
+from streamsel.selection.evidence import Evidence
+from streamsel.selection.pool import Pool
+from streamsel.selection.recall import RecentPredictions
+from streamsel.selection.review import Reviewer
+from streamsel.selection.river_metric import RiverMetric, read_metric
+from streamsel.selection.scoreboard import Scoreboard
+
+type Failures = dict[Candidate, Exception]
+
+
+@saved(
+    candidates=list_of(Candidate),
+    pool=Pool,
+    scoreboard=Scoreboard,
+    reviewer=Reviewer,
+    predictions=RecentPredictions,
+    schema=Schema,
+    transient=("row_calls", "_seen"),
+)
+class Runner:
+    """Runs the awake candidates over each stretch of rows between two reviews.
+
+    Attributes
+    ----------
+    row_calls
+        The calls for a reused block of one row, until the candidates or their arrays change.
+    """
+
+    def __init__(
+        self, candidates: list[Candidate], policy: Policy, metric: Any, recent_labels: bool
+    ) -> None:
+        self.candidates = candidates
+        scorer = read_metric(metric, len(candidates) + 1)
+        # Calibration aims at log loss, and would undo a threshold that suits F1 or recall.
+        calibrate = not (isinstance(scorer, RiverMetric) and scorer.judges_thresholds)
+        self.pool = Pool(len(candidates), calibrate, scorer == "log_loss", recent_labels)
+        self.scoreboard = Scoreboard(len(candidates) + 1, scorer)
+        self.reviewer = Reviewer(candidates, policy, self.pool, self.scoreboard)
+        self.predictions = RecentPredictions(len(candidates))
+        self.schema = Schema((), np.zeros(0, np.int64), ())
+        self._restore_transient()
+        self.reviewer.review(0, self.schema)
+
+    def _restore_transient(self) -> None:
+        self.row_calls: Calls | None = None
+        self._seen: Any = self.pool.fits.states["seen"].data  # Read faster than an array.
+
+    @property
+    def n(self) -> int:
+        """The number of examples scored."""
+        return int(self._seen[0])
+
+    @property
+    def awake(self) -> list[Candidate]:
+        return [one for one in self.candidates if one.awake]
+
+    def reshape(self, schema: Schema) -> None:
+        self.schema, self.row_calls = schema, None
+        self.pool.add_classes(len(schema.classes))
+        self.predictions.reshape(len(schema.classes))
+        self.scoreboard.make_room(len(schema.classes), self.reviewer.due)
+        if failures := {one: error for one in self.candidates if (error := one.reshape(schema))}:
+            self._bench(failures)
+
+    def predict_block(self, block: Block, out: Floats, remember: bool = True) -> None:
+        if len(block):
+            calls = self.calls(block, out)
+            self.run(calls, calls.predicting([], remember))
+
+    def learn_block(
+        self,
+        block: Block,
+        out: Floats,
+        timing: int | None = None,
+        served: Mapping[int, Evidence] = frozendict(),
+    ) -> None:
+        """`timing` is one of `mixing`'s for all rows. `served` is by position in the block."""
+        self.row_calls, start = None, 0
+        while start < len(block):
+            stop = min(len(block), start + max(self.reviewer.due - self.n, 1))
+            calls = self.calls(block.slice(start, stop), out[start:stop])
+            for i in served.keys() & range(start, stop) if served else ():
+                calls.give_evidence(i - start, served[i])
+            self.run(calls, calls.learning([], timing))
+            start = stop
+
+    def calls(self, block: Block, out: Floats, reused: bool = False) -> Calls:
+        parts = Parts(self.candidates, self.pool, self.scoreboard, self.predictions)
+        return Calls(parts, block, out, reused)
+
+    def last_evidence(self) -> Evidence:
+        """What to keep of the last row that was predicted."""
+        return Evidence.of(self.n, self.predictions.last_evidence())
+
+    def run(self, calls: Calls, job: Job) -> Any:
+        """Do a job. If its gate refuses the block, return what the gate did, and otherwise 0."""
+        in_turn = job.in_turn
+        try:
+            trouble = in_turn.run()
+            if not trouble:
+                if self._seen[0] >= self.reviewer.due:
+                    self._review()
+                return 0
+            if in_turn.reached < len(job.gates):
+                return trouble
+            self._recover(calls, job, trouble)
+        except BaseException as error:
+            if job.recovered or not self._is_unfinished(job, error):
+                self._review()
+                raise
+            # An interrupt that came during packed calls is raised where they stop.
+            self._recover(calls, job, error if isinstance(error, Exception) else True)
+            if not isinstance(error, Exception):
+                raise
+        return 0
+
+    @staticmethod
+    def _is_unfinished(job: Job, error: BaseException) -> bool:
+        """Whether the job stopped at a candidate's step, by its failure or by its own choice."""
+        at_a_step = 0 <= job.in_turn.reached - len(job.gates) < len(job.steps)
+        return at_a_step and (isinstance(error, Exception) or job.in_turn.packed)
+
+    def _review(self) -> None:
+        with Uninterrupted():
+            if self.n < self.reviewer.due:
+                return
+            models = [one.model for one in self.awake]
+            arrays = self.scoreboard.log, self.predictions.slots
+            self.reviewer.review(self.n, self.schema)
+            self.scoreboard.make_room(len(self.schema.classes), self.reviewer.due)
+            self.predictions.review()
+            if [*map(id, models)] != [id(one.model) for one in self.awake]:
+                self.row_calls = None
+            elif self.row_calls and (
+                arrays[0] is not self.scoreboard.log or arrays[1] is not self.predictions.slots
+            ):
+                self.row_calls.jobs.clear()
+
+    def _recover(self, calls: Calls, job: Job, trouble: Any) -> None:
+        """Go on from the step that declined, raised `trouble`, or left a gap in the answers."""
+        with Uninterrupted():
+            job.recovered = True
+            calls.jobs.clear()
+            failures = self._finish_steps(calls, job, trouble)
+            if not failures:
+                for call in job.pooling:
+                    call()
+            elif job.learns:
+                self._learn_despite(calls, failures)
+            else:
+                self._predict_despite(calls, job, failures)
+            self._review()
+
+    def _finish_steps(self, calls: Calls, job: Job, trouble: Any) -> Failures:
+        """Return who failed. Their answers are NaN from the first row that they got wrong."""
+        failures: Failures = {}
+        first = job.in_turn.reached - len(job.gates)
+        for position, (one, call, predicts) in enumerate(job.steps[first:]):
+            try:
+                if position == 0 and isinstance(trouble, Exception):
+                    raise trouble
+                if one not in failures and (position == 0 or call()):
+                    one.model.learn_block(calls.block, calls.out[:0])
+                    calls.rebind(one)
+            except Exception as error:
+                failures[one] = error
+                if predicts and calls.reused:
+                    calls.answer_of(one).fill(math.nan)
+        for one, _, _ in job.steps:
+            answer = calls.answer_of(one)
+            if (n_good := _count_answers(answer)) < len(answer):
+                answer[n_good:] = math.nan
+                failures.setdefault(one, ValueError("its probabilities are NaN"))
+        return failures
+
+    def _predict_despite(self, calls: Calls, job: Job, failures: Failures) -> None:
+        """Only a failure to learn benches a candidate. Sleepers stand in if all others fail."""
+        self.row_calls = None
+        if len(failures) == len(self.awake):
+            for one in self._reserves(failures):
+                if error := one.predict(calls.block, calls.answer_of(one)):
+                    failures[one] = error
+            if not self._reserves(failures):
+                raise _all_failed(failures) from next(iter(failures.values()))
+        for one, error in failures.items():
+            one.warn(error)
+        for call in job.pooling:
+            call()
+
+    def _learn_despite(self, calls: Calls, failures: Failures) -> None:
+        n_rows = n_done = len(calls.block)
+        if len(failures) == len(self.awake):  # Those who take over start where these stopped.
+            n_done = max(map(_count_answers, calls.answers))
+            n_done -= 0 if self._reserves(failures) else min(n_done, 1)
+        for call in calls.pooling(n_done):
+            call()
+        self._bench(failures)
+        self._review()
+        out = calls.out[:0] if calls.reused else calls.out[n_done:]
+        self.learn_block(calls.block.slice(n_done, n_rows), out, calls.timing)
+
+    def _reserves(self, failures: Failures) -> list[Candidate]:
+        """Who is left, awake or asleep, that has not failed."""
+        return [
+            one
+            for one in self.candidates
+            if one not in failures and (one.awake or not (one.failed or one.failures))
+        ]
+
+    def _bench(self, failures: Failures) -> None:
+        """Bench those that failed. If they are the last, raise, and let them try the next row."""
+        self.row_calls = None
+        reserves = self._reserves(failures)
+        if not reserves:
+            raise _all_failed(failures) from next(iter(failures.values()))
+        if not any(one.awake for one in reserves):
+            for one in reserves:
+                one.wake(self.schema)
+        for one, error in failures.items():
+            one.fail(error)
+
+
+def _count_answers(answer: Floats) -> int:
+    """How many rows come before the first that is not finite."""
+    return int(np.append(np.isfinite(answer).all(axis=1), False).argmin())
+
+
+def _all_failed(failures: Failures) -> RuntimeError:
+    causes = "; ".join(f"{one.name}: {type(e).__name__}: {e}" for one, e in failures.items())
+    return RuntimeError(f"every candidate failed ({causes})")

@@ -1,0 +1,1 @@
+"""A model in service: late labels, and which rows are worth a label."""
