@@ -1,5 +1,7 @@
 """Text, times, vectors, tags, nested objects and sparse rows, from a file to a saved model."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,6 +57,14 @@ def test_the_hour_is_the_one_written_in_any_spelling(write):
 def test_the_text_hint_reaches_the_model(write, tmp_path):
     run(write("a,outcome\nlate,p\n12,n\n"), "--text", "a", "--save", tmp_path / "m")
     assert load(tmp_path / "m").text == ["a"]
+
+
+def test_the_text_hint_reaches_a_study(write):
+    words = [f"{'late' if up else 'lost'}-{k}" for k, up in enumerate(UP)]
+    path = write(pd.DataFrame({"a": words, "outcome": Y}).to_csv(index=False))
+    study = "--target", "outcome", "--models", "naive_bayes", "--folds", 2, "--draws", 1, "--json"
+    (summary,) = json.loads(call("curves", path, *study, "--text", "a").out)["summary"]
+    assert summary["final"] > 0.9
 
 
 def test_remarks_among_decimal_commas_leave_them_numbers(write, tmp_path):
