@@ -254,7 +254,7 @@ def score_cuts(
 ) -> Lanes:
     """Twice the loss that a Newton step on each side would save, beyond one step for all."""
     nothing = full(LANES, np.float32(0))
-    gradients, hessians = nothing, nothing
+    gradients, hessians = full(LANES, np.float32(0)), full(LANES, np.float32(0))
     for i in range(np.uint64(len(rows))):
         value = values[rows[i].slot, np.uint64(column)]
         inside = (lows <= value) & (highs >= value)
