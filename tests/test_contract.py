@@ -23,6 +23,7 @@ MODELS = {
     "vfi": learners.VFI,
     "naive_bayes": learners.NaiveBayes,
     "kernel": learners.KernelRidge,
+    "linear": learners.SparseLinear,
     # Late learners
     "selective_bayes": functools.partial(learners.NaiveBayes, "modl", "modl", selective=True),
     "c45": learners.C45,

@@ -218,7 +218,7 @@ class SelectorClassifier(ClassifierMixin, BaseEstimator):
 
 def _declare(selector: Selector, classes: list[Any]) -> None:
     with selector._lock:
-        selector.encoder.add_classes(selector.encoder.labels.check(classes))
+        selector._encoder.add_classes(selector._encoder.labels.check(classes))
 
 
 def _holds_rows(X: Any) -> bool:

@@ -8,6 +8,7 @@ from streamsel.learners.kernel_ridge import KernelRidge
 from streamsel.learners.network import Network
 from streamsel.learners.paper import C45, ADTree, paper
 from streamsel.learners.protocol import BlockModel
+from streamsel.learners.sparse_linear import SparseLinear
 from streamsel.learners.vfi import VFI
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "Learner",
     "NaiveBayes",
     "Network",
+    "SparseLinear",
     "paper",
 ]

@@ -92,11 +92,6 @@ class Learner(BlockModel, base.Classifier):
         return size_of(self)
 
     @property
-    def encoder(self) -> Encoder:
-        """What the model knows of its features. Read it, and do not change it."""
-        return self._encoder
-
-    @property
     def labels(self) -> list[Any]:
         """The classes in the order of the probability columns: as declared, or else sorted."""
         return list(self._encoder.labels.shown)

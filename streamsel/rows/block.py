@@ -17,7 +17,14 @@ type Integers = NDArray[np.int64]
 type Row = Any
 
 
-@saved(features=tuple, levels=array(np.int64, None), classes=tuple, sparse=bool, summary=tuple)
+@saved(
+    features=tuple,
+    levels=array(np.int64, None),
+    classes=tuple,
+    sparse=bool,
+    summary=tuple,
+    ids=tuple,
+)
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The columns and classes known so far. Both only ever grow at the end.
@@ -37,6 +44,8 @@ class Schema:
     summary
         The numeric columns that stand in for the sparse part. A learner that reads that part
         skips them.
+    ids
+        The columns that a Selector has found to hold ids, in the order found.
     """
 
     features: tuple[Hashable, ...]
@@ -44,6 +53,7 @@ class Schema:
     classes: tuple[Any, ...]
     sparse: bool = False
     summary: tuple[int, ...] = ()
+    ids: tuple[int, ...] = ()
 
 
 @saved(

@@ -44,6 +44,9 @@ OURS = {
     "Network": "learners.network:Network",
     "Refitted": "learners.refitted:Refitted",
     "TwoLabels": "learners.paper.adtree:TwoLabels",
+    "SparseLinear": "learners.sparse_linear:SparseLinear",
+    "HashTable": "learners.hash_table:HashTable",
+    "IdStatistics": "learners.ids.statistics:IdStatistics",
     "VFI": "learners.vfi:VFI",
     "Window": "learners.window:Window",
     # The first paper's estimators

@@ -34,7 +34,7 @@ class Known:
 
     @classmethod
     def of(cls, model: Any) -> Known:
-        encoder = model.encoder
+        encoder = model._encoder
         return cls(
             features={str(feature): feature for feature in encoder.inputs},
             categories={

@@ -21,7 +21,8 @@ def _labels(old: Parts) -> Parts:
 
 
 def _schema(old: Parts) -> Parts:
-    return take(old, "features", "levels", "classes") | {"sparse": False, "summary": ()}
+    new = {"sparse": False, "summary": (), "ids": ()}
+    return take(old, "features", "levels", "classes") | new
 
 
 def _block(old: Parts) -> Parts:
