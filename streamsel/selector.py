@@ -10,10 +10,11 @@ from typing import Any, cast
 import numpy as np
 lazy import pandas as pd
 
-from streamsel.learners import Booster, Forest, KernelRidge, Network
+from streamsel.learners import Booster, Forest, KernelRidge, Network, SparseLinear
 from streamsel.learners.adapters import adapt
 from streamsel.learners.base import Learner
 from streamsel.learners.guard import Uninterrupted
+from streamsel.learners.ids.statistics import IdStatistics
 from streamsel.learners.protocol import RowCalls
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Blend, Policy
@@ -21,7 +22,7 @@ from streamsel.rows import Block, Floats, Integers, Row, Schema, Table, copy_row
 from streamsel.rows.batches import survey
 from streamsel.rows.labels import read_weights
 from streamsel.saving import saved
-from streamsel.selection.candidate import Candidate, name_models
+from streamsel.selection.candidate import DENSE, SPARSE, Candidate, name_models
 from streamsel.selection.evidence import Evidence
 from streamsel.selection.order.one_row import OneRow
 from streamsel.selection.order.stage import LabelOrder
@@ -42,6 +43,7 @@ def default_models(seed: int | None = None) -> dict[str, Learner]:
     """The default candidates, from early to late."""
     seed = seed or 0
     return {
+        "linear": SparseLinear(),
         "kernel": KernelRidge(window=384, forget=False),
         "recent": Forest(n_trees=8, window=64, seed=3 * seed),
         "forest": Forest(n_trees=16, window=16_384, seed=3 * seed + 1),
@@ -54,7 +56,12 @@ def _new_runner(
     models: Any, policy: Policy | None, metric: Any, seed: int | None, recent_labels: bool
 ) -> Runner:
     if models is None:
-        candidates = [Candidate(*named) for named in default_models(seed).items()]
+        defaults: dict[str, Any] = default_models(seed)
+        defaults["booster"] = IdStatistics(defaults["booster"])
+        candidates = [
+            Candidate(name, one, needs=SPARSE if name == "linear" else DENSE)
+            for name, one in defaults.items()
+        ]
     else:
         candidates = [Candidate(name, adapt(one), one) for name, one in name_models(models).items()]
     own_policy = Blend() if policy is None else copy.deepcopy(policy)

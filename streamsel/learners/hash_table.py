@@ -72,8 +72,7 @@ class HashTable:
         room, limit = len(self.slots.keys), int(self.slots.counts[LIMIT])
         width = self.slots.numbers.shape[2]
         if room < limit:
-            # Small tables double; larger ones grow by less, since spare room is saved too.
-            self._rebuild(min(room + max(room // 2, min(room, 4096), 64), limit), width, limit)
+            self._rebuild(min(max(2 * room, 64), limit), width, limit)
         else:
             self._rebuild(room, width, limit - limit // EVICTED_PARTS)
 
@@ -90,7 +89,7 @@ class HashTable:
             old_keys[kept],
             old_numbers[kept],
         )
-        places = np.full(1 << (2 * room).bit_length(), ABSENT, np.int32)
+        places = np.full(1 << max(2 * room - 1, 0).bit_length(), ABSENT, np.int32)
         counts[USED] = n_kept
         _place_all(places, keys[:n_kept])
         self.slots = Slots(places, keys, numbers, counts)

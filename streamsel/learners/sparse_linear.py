@@ -38,13 +38,14 @@ from streamsel.saving import array, saved
 MOST_BYTES = 40 << 20
 # Every weight has a prior variance of 1, so the size of an input says how soon it is trusted.
 # That of the terms is their length together, and the others are for one input each.
-TERMS_SIZE, CATEGORY_SIZE, PAIR_SIZE, NUMBER_SIZE, BIAS_SIZE = 6.5, 0.3, 0.18, 0.4, 0.6
+TERMS_SIZE, CATEGORY_SIZE, PAIR_SIZE, NUMBER_SIZE, BIAS_SIZE = 6.5, 0.3, 0.21, 0.4, 0.6
 # Beyond so many numbers, each is trusted less.
 MANY_NUMBERS = 400
 # Pairs are made of the first so many ids. Time grows with its square.
 PAIRED_IDS = 9
 # A row adds this many times its curvature to a weight's precision. More settles sooner.
-SETTLING = 1.3
+# Categories, ids and their pairs overlap more than terms do.
+SETTLING, CATEGORY_SETTLING = 1.3, 5.0
 # The squared error's share in the curvature, which keeps a surprise from taking a huge step.
 SURPRISE = 0.08
 # More is steadier on a long stream, and follows drift more slowly.
@@ -59,7 +60,9 @@ WEIGHT, PRECISION = range(2)
 BIAS, NUMBER, PRESENT = -2, -3, -4
 STATE = np.dtype([*PROGRESS, ("number_size", "f8")], align=True)
 COLUMN = np.dtype([*SCALE, ("skipped", "?"), ("has_gaps", "?"), ("is_id", "?")], align=True)
-INPUT = np.dtype([("index", "u4"), ("slot", "i4"), ("value", "f4"), ("variance", "f4")])
+INPUT = np.dtype(
+    [("index", "u4"), ("slot", "i4"), ("value", "f4"), ("variance", "f4"), ("settling", "f4")]
+)
 
 
 class Model(NamedTuple):
@@ -188,6 +191,8 @@ def _learn(
             one.slot = claim(model.slots, one.index, one.slot)
         weight = count_row(state, rows.weights[i])
         for k, probability in enumerate(work.probabilities):
+            if len(work.scores) == 1:  # It is learned against the classes that are yet to come.
+                probability = 1 / (1 + np.exp(-np.float64(work.scores[0])))
             error = (k == rows.labels[i]) - probability
             if abs(error) * weight > NEGLIGIBLE:
                 curvature = (1 - SURPRISE) * probability * (1 - probability) + SURPRISE * error**2
@@ -208,7 +213,7 @@ def _update(numbers: Singles, inputs: Records, k: int, error: float, curvature: 
     for one in inputs:
         if one.slot != ABSENT:
             numbers[one.slot, WEIGHT, k] += step * one.variance * one.value
-            gained = SETTLING * curvature * one.value * one.value
+            gained = one.settling * curvature * one.value * one.value
             precision = numbers[one.slot, PRECISION, k] + gained
             numbers[one.slot, PRECISION, k] = min(precision, MOST_PRECISION)
 
@@ -268,11 +273,20 @@ def _add_terms(row: Floats, entries: Records, model: Model, inputs: Records) -> 
 def _add_columns(row: Floats, entries: Records, model: Model, work: Work, n: int) -> int:
     inputs, slots, hashes = work.inputs, model.slots, work.id_hashes
     n = _add(inputs, n, slots, combine(BIAS, 0), BIAS_SIZE)
+    boldness = math.sqrt(PAIRED_IDS / max(len(model.ids), 1))  # Fewer ids each explain more.
     for j, column in enumerate(model.columns):
         if column.skipped or math.isnan(row[j]):
             continue
         if column.levels or column.is_id:
-            n = _add(inputs, n, slots, id_hash(row, entries, j, column.levels > 0), CATEGORY_SIZE)
+            index, size = id_hash(row, entries, j, column.levels > 0), CATEGORY_SIZE
+            n = _add(
+                inputs,
+                n,
+                slots,
+                index,
+                size * boldness if column.is_id else size,
+                CATEGORY_SETTLING,
+            )
         if not column.levels:
             value = model.states[0].number_size * standardise(row[j], column.centre, column.gain)
             n = _add(inputs, n, slots, combine(NUMBER, j), value)
@@ -280,12 +294,15 @@ def _add_columns(row: Floats, entries: Records, model: Model, work: Work, n: int
         hashes[k] = id_hash(row, entries, j, model.columns[j].levels > 0)
         for other in hashes[:k]:
             if hashes[k] != MISSING and other != MISSING:
-                n = _add(inputs, n, slots, combine(other, hashes[k]), PAIR_SIZE)
+                index = combine(other, hashes[k])
+                n = _add(inputs, n, slots, index, PAIR_SIZE * boldness, CATEGORY_SETTLING)
     return n
 
 
 @inlined
-def _add(inputs: Records, n: int, slots: Slots, index: int, value: float) -> int:
+def _add(
+    inputs: Records, n: int, slots: Slots, index: int, value: float, settling: float = SETTLING
+) -> int:
     one = inputs[n]
-    one.index, one.slot, one.value = index, find(slots, index), value
+    one.index, one.slot, one.value, one.settling = index, find(slots, index), value, settling
     return n + 1

@@ -23,6 +23,7 @@ type Row = Any
     classes=tuple,
     sparse=bool,
     summary=tuple,
+    only_text=bool,
     ids=tuple,
 )
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Schema:
     summary
         The numeric columns that stand in for the sparse part. A learner that reads that part
         skips them.
+    only_text
+        Whether every feature so far is free text.
     ids
         The columns that a Selector has found to hold ids, in the order found.
     """
@@ -53,6 +56,7 @@ class Schema:
     classes: tuple[Any, ...]
     sparse: bool = False
     summary: tuple[int, ...] = ()
+    only_text: bool = False
     ids: tuple[int, ...] = ()
 
 

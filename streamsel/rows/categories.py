@@ -32,13 +32,12 @@ def spelling(category: str) -> str:
 
 def stable_hash(key: Hashable, seed: int = 0) -> int:
     """32 bits that are the same in every process, as those of `hash` are not."""
-    return zlib.crc32(stable_name(key).encode(errors="surrogatepass"), seed)
+    name = repr(key) if type(key) is str or type(key) is int else stable_name(key)
+    return zlib.crc32(name.encode(), seed)
 
 
 def stable_name(key: Hashable) -> str:
     """A key's `repr`, without what depends on the process or on NumPy."""
-    if type(key) is str or type(key) is int:
-        return repr(key)
     if isinstance(key, frozenset):
         return repr(sorted(map(repr, key)))
     return repr(key.item() if isinstance(key, np.generic) else key)

@@ -170,6 +170,9 @@ class Encoder:
             self._add_summary()
         elif Need.IDS in needs:
             self.schema = dataclasses.replace(self.schema, sparse=True)
+        only_text = self.inputs.keys() <= self.worded.keys() and not self.takes_any_feature
+        if only_text != self.schema.only_text:
+            self.schema = dataclasses.replace(self.schema, only_text=only_text)
 
     def _is_sparse(self, n_new: int, n_present: int, positive: bool) -> bool:
         width = len(self.schema.features) - len(self.schema.summary) + n_new

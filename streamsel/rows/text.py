@@ -60,7 +60,7 @@ def check_length(feature: object, value: str) -> None:
 
 def folded(text: str) -> str:
     """Without case, and with one form for each character."""
-    return unicodedata.normalize("NFKC", text).casefold()
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def code_points(text: str) -> Indices:

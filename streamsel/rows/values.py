@@ -15,7 +15,7 @@ from streamsel.rows.times import parse_time, time_numbers
 _MISSING_TEXT = frozenset({"", "nan", "NaN"})
 
 
-class Kind(enum.Enum):
+class Kind(enum.IntEnum):
     """What a reading holds. A string is a category until the encoder finds it to be text."""
 
     NUMBER = enum.auto()
@@ -56,7 +56,8 @@ def _read_string(name: Hashable, value: str, hints: Hints) -> list[Reading]:
     check_length(name, value)
     if name in hints.text:
         return [Reading(name, Kind.TEXT, value)]
-    if name not in hints.nominal:
+    may_be_number = len(value) <= len("Infinity") or not value[0].isalpha()
+    if may_be_number and name not in hints.nominal:
         if (number := parse_number(value)) is not None:
             return [Reading(name, Kind.NUMBER, number)]
         if hints.calendar and (time := parse_time(value)):

@@ -89,7 +89,8 @@ class BlockWriter:
         hints = hints or self._hints
         if (type(value) is float or type(value) is int) and feature not in hints.nominal:
             return self.write_number(feature, feature, clipped(value))
-        self.met_container |= not isinstance(value, str) and containers.is_container(value)
+        if type(value) is not str and containers.is_container(value):
+            self.met_container = True
         for name, kind, content in read_value(feature, value, hints):
             _WRITERS[kind](self, feature, name, content)
 

@@ -13,6 +13,8 @@ from streamsel.saving import saved
 
 # A failed candidate sits out until the next review; then 1, 3, 7, ... times this many rows more.
 BENCH, LONGEST_BENCH = 16, 4096
+# What a candidate may need: terms or ids; or any feature other than free text.
+SPARSE, DENSE = "sparse", "dense"
 
 
 def name_models(models: Any) -> dict[str, Any]:
@@ -40,6 +42,8 @@ def name_models(models: Any) -> dict[str, Any]:
     model=BlockModel,
     original=object,
     awake=bool,
+    dormant=bool,
+    needs=str | None,
     since=int,
     failed=bool,
     failures=int,
@@ -55,6 +59,10 @@ class Candidate:
         The model as the user gave it; None for a default candidate.
     awake
         Whether it predicts and learns.
+    needs
+        SPARSE, DENSE or None: what the rows must hold for it to be worth its time.
+    dormant
+        Whether they lack that. It then sleeps, and the policy does not see it.
     since
         The number of examples at which a review last changed that.
     failed
@@ -65,10 +73,19 @@ class Candidate:
         The number of examples before which it may not wake.
     """
 
-    def __init__(self, name: str, model: BlockModel, original: Any = None) -> None:
+    def __init__(
+        self, name: str, model: BlockModel, original: Any = None, needs: str | None = None
+    ) -> None:
         self.name, self.model, self.original = name, model, original
-        self.awake, self.since = True, 0
+        self.needs, self.dormant = needs, needs == SPARSE
+        self.awake, self.since = not self.dormant, 0
         self.failed, self.failures, self.benched_until, self.warned = False, 0, 0, False
+
+    def suits(self, schema: Schema) -> bool:
+        """Whether rows of this schema hold what it needs."""
+        if self.needs == SPARSE:
+            return bool(schema.summary or schema.ids)
+        return not (self.needs == DENSE and schema.only_text)
 
     def predict(self, block: Block, out: Floats) -> Exception | None:
         """Return the cause of a failure, after which `out` is NaN."""

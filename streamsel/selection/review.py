@@ -95,9 +95,11 @@ class Reviewer:
         recent, names = self.scoreboard.recent(), [*self.weights, "selector"]
         shares, curves = list(self.weights.values()), self.scoreboard.curves()
         worths = self.pool.worths([n - one.since for one in self.candidates])
-        standings = []
+        standings, hidden = [], {one.name for one in self.candidates if one.dormant}
         for k, one in enumerate(self.candidates):
-            behind = dict(zip(names, recent[k]))
+            if one.dormant:
+                continue
+            behind = {name: gap for name, gap in zip(names, recent[k]) if name not in hidden}
             own = behind.pop(one.name)
             # One that is back from the bench counts as awake, so that it gets its trial.
             awake = one.awake or (one.failures > 0 and n >= one.benched_until)
@@ -120,7 +122,7 @@ class Reviewer:
         return priors
 
     def _apply(self, priors: dict[str, float], n: int, schema: Schema) -> None:
-        fit = [one for one in self.candidates if n >= one.benched_until]
+        fit = [one for one in self.candidates if n >= one.benched_until and not one.dormant]
         if not any(priors.get(one.name) for one in fit):
             priors = {one.name: 1.0 for one in fit}
         for k, one in enumerate(self.candidates):
@@ -136,7 +138,10 @@ class Reviewer:
 
     def _explain(self, progress: Progress, source: str, decision: Decision) -> str:
         target, names = self.leader, list(self.weights)
-        old, new = (progress.candidates[names.index(name)] for name in (source, target))
+        standings = {one.name: one for one in progress.candidates}
+        if source not in standings:
+            return f"the rows hold nothing for {source} to read"
+        old, new = standings[source], standings[target]
         parts = [decision.reason] if decision.reason else []
         if self.candidates[names.index(source)].failures:
             parts.append(f"{source} failed")

@@ -1,5 +1,6 @@
 """The one driver of the candidates: it runs them on a block, pools them, and handles failures."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from streamsel.learners.guard import Uninterrupted
+from streamsel.learners.ids.finding import find_ids, is_time_to_look
+from streamsel.learners.ids.statistics import IdStatistics
 from streamsel.policies import Policy
 from streamsel.rows import Block, Floats, Schema
 from streamsel.saving import list_of, saved
@@ -29,7 +32,7 @@ type Failures = dict[Candidate, Exception]
     reviewer=Reviewer,
     predictions=RecentPredictions,
     schema=Schema,
-    transient=("row_calls", "_seen"),
+    transient=("row_calls", "_seen", "_looked_at"),
 )
 class Runner:
     """Runs the awake candidates over each stretch of rows between two reviews.
@@ -57,6 +60,7 @@ class Runner:
 
     def _restore_transient(self) -> None:
         self.row_calls: Calls | None = None
+        self._looked_at = 0
         self._seen: Any = self.pool.fits.states["seen"].data  # Read faster than an array.
 
     @property
@@ -69,12 +73,20 @@ class Runner:
         return [one for one in self.candidates if one.awake]
 
     def reshape(self, schema: Schema) -> None:
+        schema = dataclasses.replace(schema, ids=schema.ids or self.schema.ids)
         self.schema, self.row_calls = schema, None
         self.pool.add_classes(len(schema.classes))
         self.predictions.reshape(len(schema.classes))
         self.scoreboard.make_room(len(schema.classes), self.reviewer.due)
-        if failures := {one: error for one in self.candidates if (error := one.reshape(schema))}:
+        suited = [one for one in self.candidates if one.suits(schema)]
+        if failures := {one: error for one in suited if (error := one.reshape(schema))}:
             self._bench(failures)
+        if any(one.dormant == (one in suited) for one in self.candidates):
+            for one in self.candidates:
+                one.dormant = one not in suited
+            self.reviewer.due = self.n
+            self.reviewer.alert_until = max(self.reviewer.alert_until, self.n)
+            self._review()
 
     def predict_block(self, block: Block, out: Floats, remember: bool = True) -> None:
         if len(block):
@@ -149,6 +161,24 @@ class Runner:
                 arrays[0] is not self.scoreboard.log or arrays[1] is not self.predictions.slots
             ):
                 self.row_calls.jobs.clear()
+            if self.n != self._looked_at and is_time_to_look(self.n, self.schema):
+                self._look_for_ids()
+
+    def _look_for_ids(self) -> None:
+        """Among the rows that a candidate with id statistics keeps. Newcomers learn those first."""
+        self._looked_at, known = self.n, self.schema.ids
+        models = (one.model for one in self.candidates if not one.dormant)
+        statistics = next((one for one in models if isinstance(one, IdStatistics)), None)
+        if statistics is None:
+            return
+        rows = statistics.recent_rows()
+        if (ids := find_ids(rows, self.schema, self.n)) != known:
+            schema = dataclasses.replace(self.schema, ids=ids)
+            for newcomer in (one.model for one in self.candidates if one.dormant):
+                newcomer.reshape(schema)
+                newcomer.learn_block(rows, np.empty((0, len(schema.classes))))
+            self.reshape(schema)
+            statistics.catch_up(rows, len(known))
 
     def _recover(self, calls: Calls, job: Job, trouble: Any) -> None:
         """Go on from the step that declined, raised `trouble`, or left a gap in the answers."""
@@ -218,7 +248,8 @@ class Runner:
         return [
             one
             for one in self.candidates
-            if one not in failures and (one.awake or not (one.failed or one.failures))
+            if one not in failures
+            and (one.awake or not (one.dormant or one.failed or one.failures))
         ]
 
     def _bench(self, failures: Failures) -> None:

@@ -28,15 +28,33 @@ COMMONEST_SHARE = 0.75
 FIRST_EVIDENCE, LATER_EVIDENCE = 3.5, 0.5
 # The share of the labels' variance that a first id must explain beyond its order.
 FIRST_EFFECT = 0.03
+# Numbers this far apart are codes, whatever the labels say, if this share of them are repeats.
+CODE_GAP, REPEATED_CODES, LATER_REPEATED = 8, 0.4, 0.05
 # Pairs are tried among so many columns, each with at least so many values.
 PAIRED_COLUMNS, FEW_IN_A_PAIR = 3, 20
 
 
 class Finding(NamedTuple):
-    """How far values have class shares of their own: as a variance, and in standard errors."""
+    """What some rows show of one column.
+
+    Attributes
+    ----------
+    effect, evidence
+        How far values have class shares of their own: as a variance, and in standard errors.
+    commonest
+        The share of the rows that hold the commonest value.
+    repeated
+        The share of the rows whose value came before.
+    scattered
+        Whether the values lie far apart and on no grid. Amounts that repeat seldom do.
+    """
 
     effect: float
     evidence: float
+    n_values: int
+    commonest: float
+    repeated: float
+    scattered: bool
 
 
 def is_time_to_look(n: int, schema: Schema) -> bool:
@@ -56,23 +74,29 @@ def find_ids(rows: Block, schema: Schema, n: int) -> tuple[int, ...]:
     def stands_out(finding: Finding) -> bool:
         return finding.evidence > FIRST_EVIDENCE and finding.effect > FIRST_EFFECT * variance
 
-    findings, n_values = {}, {}
-    for j in _whole_columns(rows.values, schema):
-        finding, n_values[j], commonest = _examine(rows.values[:, j], labels, n_classes)
-        few = FEW_CATEGORIES if schema.levels[j] else FEW_NUMBERS
-        if commonest > COMMONEST_SHARE:
-            del n_values[j]
-        elif n_values[j] > few:
-            findings[j] = finding
-    if found or schema.ids or any(map(stands_out, findings.values())):
-        ranked = sorted(findings, key=lambda j: -findings[j].evidence)
-        found += [j for j in ranked if findings[j].evidence > LATER_EVIDENCE]
-    paired = [j for j, count in n_values.items() if count >= FEW_IN_A_PAIR]
-    paired.sort(key=lambda j: (not schema.levels[j], n_values[j]))
+    findings = {
+        j: finding
+        for j in _whole_columns(rows.values, schema)
+        if (finding := _examine(rows.values[:, j], labels, n_classes)).commonest <= COMMONEST_SHARE
+    }
+    many = {
+        j: finding
+        for j, finding in sorted(findings.items(), key=lambda item: -item[1].evidence)
+        if finding.n_values > (FEW_CATEGORIES if schema.levels[j] else FEW_NUMBERS)
+    }
+    has_codes = any(one.scattered and one.repeated > REPEATED_CODES for one in many.values())
+    if found or schema.ids or has_codes or any(map(stands_out, many.values())):
+        found += [
+            j
+            for j, one in many.items()
+            if one.evidence > LATER_EVIDENCE or (one.scattered and one.repeated > LATER_REPEATED)
+        ]
+    paired = [j for j, finding in findings.items() if finding.n_values >= FEW_IN_A_PAIR]
+    paired.sort(key=lambda j: (not schema.levels[j], findings[j].n_values))
     for pair in itertools.combinations(paired[:PAIRED_COLUMNS], 2):
         # In both orders, or else a pair would stand out for what one of its columns says.
         keys = (_pair_keys(rows.values, *order) for order in (pair, pair[::-1]))
-        if all(stands_out(_examine(key, labels, n_classes)[0]) for key in keys):
+        if all(stands_out(_examine(key, labels, n_classes)) for key in keys):
             found += pair
     return tuple(dict.fromkeys([*schema.ids, *found]))[:MAX_IDS]
 
@@ -108,15 +132,17 @@ def _pair_keys(values: Floats, major: int, minor: int) -> Floats:
     return keys
 
 
-def _examine(column: Floats, labels: Integers, n_classes: int) -> tuple[Finding, int, float]:
-    """The finding, the number of distinct values, and the share of the commonest."""
+def _examine(column: Floats, labels: Integers, n_classes: int) -> Finding:
     present = ~np.isnan(column)
     column, labels = column[present], labels[present]
     order = column.argsort()
-    ordered = column[order]
+    ordered, n_rows = column[order], max(len(column), 1)
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    finding = Finding(*_compare_with_neighbours(starts, labels[order], np.zeros(n_classes)))
-    return finding, len(starts) - 1, np.diff(starts).max() / max(len(column), 1)
+    effect, evidence = _compare_with_neighbours(starts, labels[order], np.zeros(n_classes))
+    gaps, n_values = np.diff(ordered[starts[:-2]]).clip(max=2**53), len(starts) - 1
+    scattered = (gaps >= CODE_GAP).sum() > len(gaps) / 2 and np.gcd.reduce(gaps.astype(int)) == 1
+    commonest, repeated = np.diff(starts).max() / n_rows, 1 - n_values / n_rows
+    return Finding(effect, evidence, n_values, commonest, repeated, bool(scattered))
 
 
 @lean_kernel

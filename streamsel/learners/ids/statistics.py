@@ -114,7 +114,10 @@ class IdStatistics(BlockModel):
 
     def catch_up(self, rows: Block, n_known: int) -> None:
         """Count rows that were learned when only the first `n_known` ids were known."""
+        totals = self._totals.copy()
         self._count(rows, first_id=n_known)
+        if n_known:
+            self._totals[:] = totals
 
     def _count(self, block: Block, first_id: int = 0) -> Block:
         """Count the rows, and return them with their statistics from before."""

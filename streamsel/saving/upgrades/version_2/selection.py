@@ -62,6 +62,15 @@ def _team(old: Parts) -> Parts:
     return parts | {"predictions": Record("RecentPredictions", {"slots": slots})}
 
 
+def _candidate(old: Parts) -> Parts:
+    parts = take(old, "name", "model", "original", "awake", "since")
+    return (
+        parts
+        | take(old, "failed", "failures", "benched_until", "warned")
+        | {"needs": None, "dormant": False}
+    )
+
+
 def _pool(old: Parts) -> Parts:
     n, width = old.pop("n_candidates"), len(old["classes"])
     fits = take(old, "terms", "curvature", states="state", labels="classes")
@@ -110,10 +119,7 @@ STEPS: dict[str, Step] = {
     "Scoreboard": _scoreboard,
     "Reviewer": _reviewer,
     "Pending": _pending,
-    "Candidate": _as_it_was(
-        *("name", "model", "original", "awake", "since"),
-        *("failed", "failures", "benched_until", "warned"),
-    ),
+    "Candidate": _candidate,
     "Budget": _as_it_was("offered", "credit", "recent"),
     "Blend": _as_it_was(sleeps="sleep", rules="_sleep"),
     "Switch": _as_it_was(sleeps="sleep", rules="_sleep"),
