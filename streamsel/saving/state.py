@@ -76,13 +76,7 @@ def attributes_of(value: Any) -> dict[str, Any]:
 
 def set_attributes(value: Any, attributes: dict[str, Any]) -> None:
     """Give a blank object what `attributes_of` returned."""
-    if is_declared(type(value)):
-        value.__setstate__(attributes | {CURRENT: True})
-    elif hasattr(value, "__setstate__"):
-        value.__setstate__(attributes)
-    else:
-        for name, attribute in attributes.items():
-            object.__setattr__(value, name, attribute)
+    value.__setstate__(attributes | {CURRENT: True})
 
 
 def split(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -78,6 +78,7 @@ def test_every_public_learner_is_on_the_list():
     public = [getattr(learners, name) for name in learners.__all__]
     ours = [one for one in public if isinstance(one, type) and not one.__abstractmethods__]
     assert [one for one in ours if not classes.our_name(one)] == []
+    assert [name for name in classes.OURS if not state.is_declared(classes.our_class(name))] == []
     assert all(classes.our_name(classes.our_class(name)) == name for name in classes.OURS)
     for old, home in classes.RESULTS.items():
         assert old.endswith(pkgutil.resolve_name(f"streamsel.{home}").__name__)
@@ -172,6 +173,8 @@ def test_a_file_that_lacks_a_part_or_has_another_kind_is_refused(name):
     model.learn_many(*messy(20))
     index, body = sections(to_bytes(model))
     from_bytes(signed(index, body))
+    undeclared = {kind: [*extras] for kind, _, extras in instances(index["model"]) if extras}
+    assert undeclared == {}
     for parts in {kind: parts for kind, parts, _ in instances(index["model"])}.values():
         for part, node in list(parts.items()):
             whole = dict(parts)
