@@ -1,6 +1,6 @@
 """Text, ids and timestamps as they come, beside peers that get them prepared.
 
-    python -m benchmarks.raw_rows --data DIR --vowpal-wabbit PYTHON [--speed]
+    python -m benchmarks.raw_rows --data DIR --vowpal-wabbit PYTHON [--speed | --embeddings FILE]
 
 PYTHON is an interpreter with `vowpalwabbit` installed. Peers' scores are kept in `--out`.
 """
@@ -144,10 +144,19 @@ def speed(sets: list[datasets.Dataset], manifest: dict, python: str) -> None:
             )
 
 
+def with_embeddings(data: datasets.Dataset, vectors: np.ndarray) -> None:
+    data = data.take(slice(len(vectors)))
+    both = data.X.assign(meaning=list(vectors))
+    for name, X in {"text": data.X, "embedding": both[["meaning"]], "both": both}.items():
+        run = through_batch(Selector(), datasets.Dataset(name, X, data.y, []))
+        print(f"{name}: accuracy {run.hits.mean():.3f}, log loss {run.losses.mean():.3f}")
+
+
 def main() -> None:
     parser = datasets.parser(__doc__)
     parser.add_argument("--vowpal-wabbit", required=True, metavar="PYTHON")
     parser.add_argument("--speed", action="store_true", help="time the text sets instead")
+    parser.add_argument("--embeddings", type=Path, help="from benchmarks/embed.py")
     options = parser.parse_args()
     if options.data is None:
         parser.error("--data is required: a folder with raw/")
@@ -156,6 +165,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     if options.speed:
         speed(sets, manifest, options.vowpal_wabbit)
+    elif options.embeddings:
+        with_embeddings(read(options.data / "raw", "banking77"), np.load(options.embeddings))
     else:
         quality(sets, manifest, options.vowpal_wabbit, options.out)
 

@@ -217,7 +217,7 @@ class Selector(Learner):
         with self._lock, Uninterrupted():
             self._pending.check_new(id)
             proba = self.predict_proba_one(x)
-            buffer = self._buffer
+            buffer = self._row_buffer
             evidence = self._one_row(buffer).evidence() if proba else Evidence.none()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
@@ -281,7 +281,9 @@ class Selector(Learner):
             pool, levels = block.values, schema.levels
             models = [one.model for one in self._order.runner.candidates]
             kept = [model.kept_rows() for model in models if isinstance(model, Windowed)]
-            known = widen(max(kept, key=len, default=pool[:0]), (0, len(levels)), np.nan)
+            history = self._order.history  # On text alone, no candidate keeps rows.
+            kept.append(history.take_dense(np.arange(len(history))[-picking.KNOWN_ROWS :]).values)
+            known = widen(max(kept, key=len), (0, len(levels)), np.nan)
             known, seed = known[:, : len(levels)].copy(), [abs(self.seed or 0), self.n_seen]
         return picking.pick(pool, doubt, known, levels, min(k, len(pool)), seed)
 

@@ -23,10 +23,10 @@ from streamsel.saving.size import size_of
     classes=object,
     nominal=object,
     text=object,
-    max_features=unset_or(int),
+    max_features=unset_or(float),
     _encoder=Encoder,
     _started=bool,
-    transient=("_buffer", "_lock"),
+    transient=("_row_buffer", "_lock"),
 )
 class Learner(BlockModel, base.Classifier):
     """A river classifier made from the three methods of `BlockModel`.
@@ -61,12 +61,12 @@ class Learner(BlockModel, base.Classifier):
         self.nominal = list(self._encoder.nominal) or None
         self.text = list(self._encoder.text) or None
         self._started = False  # Whether `reshape` has had a schema from our own encoder.
-        self._buffer: RowBuffer | None = None
+        self._row_buffer: RowBuffer | None = None
         self._lock = new_lock()
 
     def _restore_transient(self) -> None:
         self._lock = new_lock()
-        self._buffer = self._new_buffer() if self._started else None
+        self._row_buffer = self._new_buffer() if self._started else None
 
     def _before_saving(self) -> Learner:
         """The model that `save` and `to_bytes` write. They call this under the lock."""
@@ -116,7 +116,7 @@ class Learner(BlockModel, base.Classifier):
         if w.__class__ is not float or w != 1.0:
             w = float(read_weights(w, 1)[0])
         with self._lock:
-            buffer = self._buffer
+            buffer = self._row_buffer
             if buffer is None or not buffer.has_predicted(x):
                 buffer = self._load(x)
             if not w:
@@ -173,19 +173,19 @@ class Learner(BlockModel, base.Classifier):
 
     def _ready(self) -> RowBuffer:
         """Bring the model up to the encoder's schema, and forget the last predicted row."""
-        buffer, schema = self._buffer, self._encoder.schema
+        buffer, schema = self._row_buffer, self._encoder.schema
         if buffer is None or buffer.schema is not schema:
             buffer = self._new_buffer()
             if not schema.classes:
                 return buffer
             self.reshape(schema)
-            self._buffer, self._started = buffer, True
+            self._row_buffer, self._started = buffer, True
         buffer.predicted = False
         return buffer
 
     def _load(self, x: Row) -> RowBuffer:
         """Encode a row."""
-        buffer = self._buffer
+        buffer = self._row_buffer
         if buffer is None or buffer.schema is not self._encoder.schema:
             buffer = self._ready()
         buffer.load(x)

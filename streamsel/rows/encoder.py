@@ -50,7 +50,7 @@ class Unseen(NamedTuple):
     labels=Labels,
     nominal=dict,
     text=dict,
-    max_features=int,
+    max_features=float,
     basic=bool,
     takes_any_feature=bool,
     inputs=dict,
