@@ -159,7 +159,7 @@ class Batch:
         columns = np.array([known.get(name, -1) for _, name in self._numeric], np.int64)
         placed = np.flatnonzero(columns >= 0)
         values[:, columns[placed]] = self._numbers[start:stop, placed].clip(-LARGEST, LARGEST)
-        return np.flatnonzero(columns < 0).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(columns < 0).tolist()
 
     def _read_columns(self, hints: Hints) -> None:
         table = self.table

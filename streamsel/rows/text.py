@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
 
@@ -105,7 +106,7 @@ def _class_of(point: int) -> int:
 @inlined
 def _hash(text: Indices, start: int, stop: int, seed: int) -> int:
     """By FNV-1a."""
-    bits = mix(seed)
+    bits: Any = mix(seed)
     for i in range(start, stop):
         bits = (bits ^ np.int64(text[i])) * 16_777_619 & 0xFFFF_FFFF
     return mix(bits)

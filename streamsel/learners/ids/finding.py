@@ -25,11 +25,12 @@ FEW_NUMBERS, FEW_CATEGORIES = 32, 128
 COMMONEST_SHARE = 0.75
 # The evidence, in standard errors, that makes a first id. More finds ids later; less makes plain
 # tables pay for them. Once there is one, the table pays anyway.
-FIRST_EVIDENCE, LATER_EVIDENCE = 3.5, 0.5
+FIRST_EVIDENCE, LATER_EVIDENCE = 5.0, 0.5
 # The share of the labels' variance that a first id must explain beyond its order.
 FIRST_EFFECT = 0.03
 # Numbers this far apart are codes, whatever the labels say, if this share of them are repeats.
-CODE_GAP, REPEATED_CODES, LATER_REPEATED = 8, 0.4, 0.05
+# The first such column also has no value below LOW_CODE, as amounts do.
+CODE_GAP, REPEATED_CODES, LATER_REPEATED, LOW_CODE = 8, 0.4, 0.05, 1000
 # Pairs are tried among so many columns, each with at least so many values.
 PAIRED_COLUMNS, FEW_IN_A_PAIR = 3, 20
 
@@ -84,7 +85,10 @@ def find_ids(rows: Block, schema: Schema, n: int) -> tuple[int, ...]:
         for j, finding in sorted(findings.items(), key=lambda item: -item[1].evidence)
         if finding.n_values > (FEW_CATEGORIES if schema.levels[j] else FEW_NUMBERS)
     }
-    has_codes = any(one.scattered and one.repeated > REPEATED_CODES for one in many.values())
+    has_codes = any(
+        one.scattered and one.repeated > REPEATED_CODES and np.nanmin(rows.values[:, j]) >= LOW_CODE
+        for j, one in many.items()
+    )
     if found or schema.ids or has_codes or any(map(stands_out, many.values())):
         found += [
             j

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from streamsel.compiling import Floats, Records, inlined
 from streamsel.rows.categories import OWN_CODES
 from streamsel.rows.sparse import mix
@@ -22,7 +20,7 @@ def id_hash(row: Floats, entries: Records, column: int, is_category: bool) -> in
         for entry in entries:
             if entry["column"] == column:
                 return int(entry["index"])
-    whole = np.int64(min(max(value, -_LARGEST_ID), _LARGEST_ID))
+    whole = int(min(max(value, -_LARGEST_ID), _LARGEST_ID))
     return combine(combine(column, whole >> 32), whole & 0xFFFF_FFFF)
 
 
