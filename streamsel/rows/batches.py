@@ -7,10 +7,12 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from streamsel.rows.block import Block, Floats, Schema
+from streamsel.rows.block import Block, Floats, Integers, Schema
+from streamsel.rows.categories import OWN_CODES
 from streamsel.rows.encoder import Encoder
-from streamsel.rows.numbers import LARGEST
+from streamsel.rows.numbers import LARGEST, is_missing
 from streamsel.rows.table import Table, factorize
 from streamsel.rows.text import check_length
 from streamsel.rows.times import seconds, time_numbers
@@ -22,6 +24,11 @@ BLOCK_VALUES = 1 << 17
 # A block also ends once it may hold this many sparse entries.
 BLOCK_ENTRIES = 1 << 19
 
+# A batch's blocks grow from this size, since its first rows bring most of its new categories.
+FIRST_BLOCK = 256
+
+# By whether the feature is nominal.
+_CATEGORY_TYPES = {False: (str, bool), True: (str, bool, int)}
 _ALWAYS_READABLE = frozenset({float, int, bool, type(None), datetime.datetime, np.float64})
 
 
@@ -32,6 +39,13 @@ class Step(NamedTuple):
     block: Block
     predict: bool
     learn: bool
+
+
+class Factorised(NamedTuple):
+    """Row i of a column holds `distinct[positions[i]]`."""
+
+    positions: Integers
+    distinct: NDArray[np.object_]
 
 
 class Batch:
@@ -55,8 +69,7 @@ class Batch:
         # Numeric columns are copied whole. Each has a user's feature, and its own name.
         self._numbers: Floats = np.empty((table.n_rows, 0))
         self._numeric: list[tuple[Hashable, Hashable]] = []
-        self._others: dict[Hashable, list[Any]] = {}
-        self._distinct: dict[Hashable, list[Any]] = {}
+        self._others: dict[Hashable, Factorised] = {}
         if reads_values and table.rows is None:
             self._read_columns(encoder.hints)
 
@@ -107,6 +120,8 @@ class Batch:
         """
         encoder = self.encoder
         stop = min(stop, start + BLOCK_VALUES // max(len(encoder.schema.features), 32) + 1)
+        if learn and self._others:
+            stop = min(stop, max(4 * start, FIRST_BLOCK))
         writer = BlockWriter(encoder, stop - start)
         for _ in self._write(writer, start, stop, learn or stop == start + 1):
             if learn and writer.unseen and not encoder.changes_encoding(writer.unseen):
@@ -140,13 +155,15 @@ class Batch:
         present = ~np.isnan(self._numbers[start:stop, unplaced])
         busy_rows = [*np.flatnonzero(present.any(axis=1)).tolist(), stop - start]
         plain, row = writer.plain, 0
-        plain.held.update(self._others)
+        for feature, (positions, distinct) in self._others.items():
+            if not self._copy_codes(feature, writer.values, positions[start:stop]):
+                plain.held[feature] = distinct[positions[start:stop]].tolist()
         for busy_row in busy_rows:
             end = min(busy_row + 1, stop - start)
             while row < end:
-                writer.row = row = min(plain.read_columns(writer.values, start, row, end), end - 1)
+                writer.row = row = min(plain.read_columns(writer.values, row, end), end - 1)
                 for feature in plain.left:
-                    writer.write(feature, self._others[feature][start + row])
+                    writer.write(feature, plain.held[feature][row])
                 for j in unplaced if row == busy_row else ():
                     number = np.clip(self._numbers[start + row, j], -LARGEST, LARGEST)
                     writer.write_number(*self._numeric[j], float(number))
@@ -161,6 +178,22 @@ class Batch:
         values[:, columns[placed]] = self._numbers[start:stop, placed].clip(-LARGEST, LARGEST)
         return np.flatnonzero(columns < 0).tolist()
 
+    def _copy_codes(self, feature: Hashable, values: Floats, positions: Integers) -> bool:
+        """Copy some rows of a column, if all are known categories. Return whether they are."""
+        encoder, distinct = self.encoder, self._others[feature].distinct
+        if feature not in encoder.codes or feature in encoder.worded or len(distinct) > OWN_CODES:
+            return False
+        known, types = encoder.codes[feature], _CATEGORY_TYPES[feature in encoder.nominal]
+        lookup = [
+            known.get(value, -1) if type(value) in types else np.nan if is_missing(value) else -1
+            for value in distinct
+        ]
+        codes = np.array(lookup, np.float64)[positions]
+        if -1 in lookup and (codes == -1).any():
+            return False
+        values[:, encoder.category_columns[feature]] = codes
+        return True
+
     def _read_columns(self, hints: Hints) -> None:
         table = self.table
         plain = [j for j in table.numeric_positions() if table.features[j] not in hints.nominal]
@@ -168,13 +201,10 @@ class Batch:
         numbers = [table.matrix(plain)]
         for j in sorted(set(range(len(table.features))) - set(plain)):
             feature, column = table.features[j], table.column(j)
-            if column.dtype.kind not in "mM":
-                # Equal strings become one object, whose hash Python works out only once.
-                positions, distinct = factorize(column)
-                self._others[feature] = np.fromiter(distinct, object)[positions].tolist()
-                self._distinct[feature] = distinct
-            elif feature in hints.nominal:
-                self._others[feature] = seconds(column).tolist()
+            is_time = column.dtype.kind in "mM"
+            if feature in hints.nominal or not is_time:
+                positions, distinct = factorize(seconds(column) if is_time else column)
+                self._others[feature] = Factorised(positions, np.fromiter(distinct, object))
             else:
                 parts = time_numbers(feature, column, hints.calendar and column.dtype.kind == "M")
                 self._numeric += [(feature, name) for name in parts]
@@ -187,7 +217,7 @@ class Batch:
             for x in self.table.rows:
                 for feature, value in as_mapping(x).items() if self._reads_values else ():
                     _check(feature, value, hints)
-        for feature, distinct in self._distinct.items():
+        for feature, (_, distinct) in self._others.items():
             for value in distinct:
                 _check(feature, value, hints)
 

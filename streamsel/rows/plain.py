@@ -73,13 +73,13 @@ class PlainReader:
         self.left.clear()
         _read_row(self._words, row)
 
-    def read_columns(self, values: Floats, first: int, start: int, stop: int) -> int:
+    def read_columns(self, values: Floats, start: int, stop: int) -> int:
         """Read rows from `start` on, up to and including the first that has features left.
 
-        Return that row, or else `stop`. Row i of `values` is item `first + i` of each held list.
+        Return that row, or else `stop`.
         """
         self.left.clear()
-        return _read_columns(self._words, values, first, start, stop)
+        return _read_columns(self._words, values, start, stop)
 
     def holds(self, x: Any) -> bool:
         """Whether `x` has the very objects of the held row: equality would take True for 1."""
@@ -98,12 +98,12 @@ def _read_row(words: Integers, row: Floats) -> None:
 
 
 @lean_kernel
-def _read_columns(words: Integers, values: Floats, first: int, start: int, stop: int) -> int:
+def _read_columns(words: Integers, values: Floats, start: int, stop: int) -> int:
     walk = words[WALK:OTHER_WALK]
     for i in range(start, stop):
         walk[POSITION], all_plain = 0, True
         while advance(walk, words[HELD]):
-            if not _write_if_plain(words, walk[KEY], list_item(walk[VALUE], first + i), values[i]):
+            if not _write_if_plain(words, walk[KEY], list_item(walk[VALUE], i), values[i]):
                 append(words[LEFT], walk[KEY])
                 all_plain = False
         if not all_plain:
