@@ -79,17 +79,14 @@ class FairOrder:
         if delay.add(now - labelled.served_at) or self._until_review <= 0:
             self.wait, self._until_review = self._find_wait(), REVIEW_EVERY * len(self.delays)
 
-    def release(self, now: int, oldest_waiting: float, most_held: int) -> Labelled | None:
-        """The next label that may be learned, if any."""
-        if self.held:
-            served_at = self.held[0].served_at
-            if (
-                served_at < oldest_waiting
-                or now - served_at >= self.wait
-                or len(self.held) > most_held
-            ):
-                return heapq.heappop(self.held)
-        return None
+    def is_due(self, now: int, oldest_waiting: float, most_held: int) -> bool:
+        """Whether the first label may be learned."""
+        served_at = self.held[0].served_at
+        is_old = served_at < oldest_waiting or now - served_at >= self.wait
+        return is_old or len(self.held) > most_held
+
+    def pop(self) -> Labelled:
+        return heapq.heappop(self.held)
 
     def _find_wait(self) -> float:
         delays = self.delays.values()

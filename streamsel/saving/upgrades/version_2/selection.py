@@ -23,12 +23,11 @@ def _selector(old: Parts) -> Parts:
     order = {"runner": runner, "history": _history(runner), "n_before": n_before, "served": {}}
     order |= {"concept_start": 0, "relearned_at": 0, "searched_at": 0}
     fair_order = {"held": [], "delays": {}, "wait": 0.0, "until_review": 0}
+    late_labels = {"pending": pending, "fair_order": Record("FairOrder", fair_order), "burst": 0}
     settings = "models", "policy", "metric", "seed", "recent_labels", "max_pending"
     return take(old, *settings, "reads_values", "reads_originals", "_budget") | {
         "order": Record("LabelOrder", order),
-        "pending": pending,
-        "fair_order": Record("FairOrder", fair_order),
-        "burst": 0,
+        "late_labels": Record("LateLabels", late_labels),
     }
 
 
