@@ -134,10 +134,12 @@ def speed(sets: list[datasets.Dataset], manifest: dict, python: str) -> None:
     for data in sets:
         if manifest[data.name]["text"]:
             rows, dicts = tokens(data.X, manifest[data.name]), data.rows()
-            through_batch(Selector(), data), through_dicts(Selector(), dicts[:600], data.y[:600])
-            theirs = vowpal_wabbit(python, rows, data.y, "").microseconds
-            batches = through_batch(Selector(), data).microseconds
-            one_by_one = through_dicts(Selector(), dicts, data.y).microseconds
+            through_dicts(Selector(), dicts[:600], data.y[:600])
+            theirs = min(vowpal_wabbit(python, rows, data.y, "").microseconds for _ in range(2))
+            batches = min(through_batch(Selector(), data).microseconds for _ in range(3))
+            one_by_one = min(
+                through_dicts(Selector(), dicts, data.y).microseconds for _ in range(2)
+            )
             print(
                 f"{data.name}: us a row: Vowpal Wabbit {theirs:.1f}, batches {batches:.1f} "
                 f"(target {theirs / 2:.1f}), dicts {one_by_one:.1f} (target {theirs:.1f})"

@@ -7,27 +7,28 @@ from river import metrics
 from streamsel import Selector
 
 PHRASES = {
-    "billing": ["I was charged twice", "the invoice is wrong", "refund my last payment"],
-    "delivery": ["my parcel has not arrived", "the courier came late", "tracking shows nothing"],
-    "account": ["I cannot log in", "the reset link has expired", "change my email address"],
+    "billing": ["I was charged twice for", "the invoice is wrong for", "refund my payment for"],
+    "delivery": ["no parcel came with", "the courier has lost", "tracking shows nothing for"],
+    "account": ["I cannot log in to see", "my password fails, so I miss", "my profile hides"],
 }
+THINGS = ["the lamp", "my order", "two chairs", "a gift", "the blue kettle", "last week's books"]
 OPENINGS = ["Hello,", "Hi team,", "Urgent:", "Sorry to bother you, but", ""]
 CLOSINGS = ["Thanks!", "Please help.", "This is the second time.", ""]
 
 
 def tickets(count):
-    """Made-up tickets. Those of large customers go to their own queue, whatever they say."""
+    """Made-up tickets, each with its queue."""
     rng = random.Random(0)
     for _ in range(count):
-        queue, plan = rng.choice(list(PHRASES)), rng.choices(["free", "enterprise"], [9, 1])[0]
-        parts = rng.choice(OPENINGS), rng.choice(PHRASES[queue]) + ".", rng.choice(CLOSINGS)
+        queue = rng.choice(list(PHRASES))
+        opening, phrase, thing = map(rng.choice, [OPENINGS, PHRASES[queue], THINGS])
         ticket = {
-            "message": " ".join(parts),
+            "message": f"{opening} {phrase} {thing} #{rng.randrange(9999)}. {rng.choice(CLOSINGS)}",
             "sent": f"2026-03-{rng.randint(1, 31):02}T{rng.randrange(24):02}:15:00+01:00",
             "tags": rng.sample(["mobile", "web", "newsletter"], 2),
-            "customer": {"plan": plan, "orders": rng.randrange(20)},
+            "customer": {"plan": rng.choice(["free", "paid"]), "orders": rng.randrange(20)},
         }
-        yield ticket, "key accounts" if plan == "enterprise" else queue
+        yield ticket, queue
 
 
 model, accuracy = Selector(), metrics.Accuracy()

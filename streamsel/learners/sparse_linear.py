@@ -37,15 +37,16 @@ from streamsel.saving import array, saved
 
 MOST_BYTES = 40 << 20
 # Every weight has a prior variance of 1, so the size of an input says how soon it is trusted.
-# That of the terms is their length together, and the others are for one input each.
-TERMS_SIZE, CATEGORY_SIZE, PAIR_SIZE, NUMBER_SIZE, BIAS_SIZE = 6.5, 0.3, 0.21, 0.4, 0.6
+# These are the lengths of all terms together, and of all categories; then sizes of one input each.
+TERMS_SIZE, CATEGORIES_SIZE = 6.5, 2.0
+ID_SIZE, PAIR_SIZE, NUMBER_SIZE, BIAS_SIZE = 0.3, 0.21, 0.4, 0.6
 # Beyond so many numbers, each is trusted less.
 MANY_NUMBERS = 400
 # Pairs are made of the first so many ids. Time grows with its square.
 PAIRED_IDS = 9
 # A row adds this many times its curvature to a weight's precision. More settles sooner.
-# Categories, ids and their pairs overlap more than terms do.
-SETTLING, CATEGORY_SETTLING = 1.3, 5.0
+# Ids and their pairs overlap more than terms do.
+SETTLING, ID_SETTLING = 1.3, 5.0
 # The squared error's share in the curvature, which keeps a surprise from taking a huge step.
 SURPRISE = 0.08
 # More is steadier on a long stream, and follows drift more slowly.
@@ -58,7 +59,7 @@ RESCALE_EVERY = 2048
 WEIGHT, PRECISION = range(2)
 # What is hashed with a column's number, where its value is not an id.
 BIAS, NUMBER, PRESENT = -2, -3, -4
-STATE = np.dtype([*PROGRESS, ("number_size", "f8")], align=True)
+STATE = np.dtype([*PROGRESS, ("number_size", "f8"), ("category_size", "f8")], align=True)
 COLUMN = np.dtype([*SCALE, ("skipped", "?"), ("has_gaps", "?"), ("is_id", "?")], align=True)
 INPUT = np.dtype(
     [("index", "u4"), ("slot", "i4"), ("value", "f4"), ("variance", "f4"), ("settling", "f4")]
@@ -134,6 +135,8 @@ class SparseLinear(Learner):
         self._columns, self._ids = columns, np.array(schema.ids[:PAIRED_IDS], np.int64)
         n_numbers = np.count_nonzero((columns["levels"] == 0) & ~columns["skipped"])
         self._states["number_size"] = NUMBER_SIZE / math.sqrt(max(n_numbers / MANY_NUMBERS, 1))
+        n_categories = np.count_nonzero(columns["levels"])
+        self._states["category_size"] = CATEGORIES_SIZE / math.sqrt(max(n_categories, 2))
         self._recent = widen(self._recent, (SCALING_ROWS, len(columns)), np.nan)
         self._table.set_classes(len(schema.classes))
 
@@ -277,15 +280,12 @@ def _add_columns(row: Floats, entries: Records, model: Model, work: Work, n: int
     for j, column in enumerate(model.columns):
         if column.skipped or math.isnan(row[j]):
             continue
-        if column.levels or column.is_id:
-            index, size = id_hash(row, entries, j, column.levels > 0), CATEGORY_SIZE
+        if column.is_id:
+            index = id_hash(row, entries, j, column.levels > 0)
+            n = _add(inputs, n, slots, index, ID_SIZE * boldness, ID_SETTLING)
+        elif column.levels:
             n = _add(
-                inputs,
-                n,
-                slots,
-                index,
-                size * boldness if column.is_id else size,
-                CATEGORY_SETTLING,
+                inputs, n, slots, id_hash(row, entries, j, True), model.states[0].category_size
             )
         if not column.levels:
             value = model.states[0].number_size * standardise(row[j], column.centre, column.gain)
@@ -295,7 +295,7 @@ def _add_columns(row: Floats, entries: Records, model: Model, work: Work, n: int
         for other in hashes[:k]:
             if hashes[k] != MISSING and other != MISSING:
                 index = combine(other, hashes[k])
-                n = _add(inputs, n, slots, index, PAIR_SIZE * boldness, CATEGORY_SETTLING)
+                n = _add(inputs, n, slots, index, PAIR_SIZE * boldness, ID_SETTLING)
     return n
 
 
