@@ -135,7 +135,7 @@ class SparseLinear(Learner):
         self._columns, self._ids = columns, np.array(schema.ids[:PAIRED_IDS], np.int64)
         n_numbers = np.count_nonzero((columns["levels"] == 0) & ~columns["skipped"])
         self._states["number_size"] = NUMBER_SIZE / math.sqrt(max(n_numbers / MANY_NUMBERS, 1))
-        n_categories = np.count_nonzero(columns["levels"])
+        n_categories = int(np.count_nonzero(columns["levels"]))
         self._states["category_size"] = CATEGORIES_SIZE / math.sqrt(max(n_categories, 2))
         self._recent = widen(self._recent, (SCALING_ROWS, len(columns)), np.nan)
         self._table.set_classes(len(schema.classes))

@@ -14,7 +14,7 @@ from streamsel.rows.categories import OWN_CODES
 from streamsel.rows.encoder import Encoder
 from streamsel.rows.numbers import LARGEST, is_missing
 from streamsel.rows.table import Table, factorize
-from streamsel.rows.text import check_length
+from streamsel.rows.text import MAX_CHARACTERS
 from streamsel.rows.times import seconds, time_numbers
 from streamsel.rows.values import Hints, read_value
 from streamsel.rows.writer import BlockWriter, as_mapping
@@ -223,9 +223,8 @@ class Batch:
 
 
 def _check(feature: Hashable, value: Any, hints: Hints) -> None:
-    if type(value) is str:
-        check_length(feature, value)
-    elif type(value) not in _ALWAYS_READABLE:
+    is_short_string = type(value) is str and len(value) <= MAX_CHARACTERS
+    if not (is_short_string or type(value) in _ALWAYS_READABLE):
         read_value(feature, value, hints)
 
 

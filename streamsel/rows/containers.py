@@ -1,11 +1,10 @@
 """Lists, arrays, sets and dicts in a row: vectors, tags, and features inside features."""
 
 import array
-import math
 import numbers
 from collections import deque
 from collections.abc import Hashable, Iterable, Mapping, Set
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -59,7 +58,7 @@ def as_tags(items: Iterable[Any]) -> set[Hashable] | None:
         if isinstance(item, str):
             tags.add(str.__str__(item))
         elif isinstance(item, numbers.Real):
-            tags.add(math.floor(item) if item % 1 == 0 else float(item))
+            tags.add(int(cast(float, item)) if item % 1 == 0 else float(item))
         else:
             return None
     return tags

@@ -27,7 +27,7 @@ class Terms:
 
     def __init__(self) -> None:
         self._items: list[tuple[int, int, float, int]] = []
-        self._texts: list[tuple[int, int, str]] = []
+        self._texts: list[tuple[int, int, int, str]] = []  # They sort as their items do.
         self._recent = np.zeros(0, np.int64)
         self.size = 0  # No more entries than this will be written.
 
@@ -43,7 +43,7 @@ class Terms:
     def add_text(self, row: int, seed: int, value: str) -> None:
         value = text.folded(value)
         self._items.append((row, seed, len(value), TEXT))
-        self._texts.append((row, seed, value))
+        self._texts.append((row, seed, len(value), value))
         self.size += text.TERMS_PER_CHARACTER * len(value) + 1
 
     def write(self, sparse: SparseRows, values: Floats, summary: tuple[int, ...]) -> None:
@@ -52,17 +52,12 @@ class Terms:
         self._items.sort()
         points = _NO_TEXT
         if self._texts:
-            self._texts.sort(key=_as_items_sort)
-            points = text.code_points("".join([value for _, _, value in self._texts]))
+            self._texts.sort()
+            points = text.code_points("".join([value for _, _, _, value in self._texts]))
             if not len(self._recent):
                 self._recent = np.zeros(2 + RECENT_TERMS, np.int64)
         items = np.array(self._items, ITEM)
         _write(items, points, self._recent, *sparse, values, summary[0] if summary else -1)
-
-
-def _as_items_sort(given: tuple[int, int, str]) -> tuple[int, int, int]:
-    row, seed, value = given
-    return row, seed, len(value)
 
 
 @lean_kernel

@@ -51,12 +51,11 @@ def is_free_text(value: str, n_categories: int) -> bool:
     return n_words > 1 and n_categories >= CATEGORIES_BEFORE_TEXT[min(n_words, 4)]
 
 
-def check_length(feature: object, value: str) -> None:
-    if len(value) > MAX_CHARACTERS:
-        raise ValueError(
-            f"feature {feature!r} holds a text of {len(value):,} characters; "
-            f"the limit is {MAX_CHARACTERS:,}"
-        )
+def too_long(feature: object, value: str) -> ValueError:
+    return ValueError(
+        f"feature {feature!r} holds a text of {len(value):,} characters; "
+        f"the limit is {MAX_CHARACTERS:,}"
+    )
 
 
 def folded(text: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamsel.rows import containers
 from streamsel.rows.numbers import as_number, is_missing, parse_number
-from streamsel.rows.text import check_length
+from streamsel.rows.text import MAX_CHARACTERS, too_long
 from streamsel.rows.times import parse_time, time_numbers
 
 _MISSING_TEXT = frozenset({"", "nan", "NaN"})
@@ -53,7 +53,8 @@ def read_value(feature: Hashable, value: Any, hints: Hints) -> list[Reading]:
 def _read_string(name: Hashable, value: str, hints: Hints) -> list[Reading]:
     if value in _MISSING_TEXT:
         return []
-    check_length(name, value)
+    if len(value) > MAX_CHARACTERS:
+        raise too_long(name, value)
     if name in hints.text:
         return [Reading(name, Kind.TEXT, value)]
     may_be_number = len(value) <= len("Infinity") or not value[0].isalpha()

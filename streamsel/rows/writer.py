@@ -57,6 +57,7 @@ class BlockWriter:
         self.met_container = False
         self._hints = encoder.hints
         self._string: str | None = None
+        self._text_seeds: dict[Hashable, int] = {}
         self._vectors: dict[Hashable, VectorColumns] = {}
 
     def hold(self, x: Row) -> None:
@@ -147,10 +148,15 @@ class BlockWriter:
                 self.terms.add(self.row, stable_hash(tag, seed), 1.0)
 
     def _write_text(self, feature: Hashable, name: Hashable, value: str) -> None:
-        if name not in self.encoder.worded and not self.encoder.takes_any_feature:
+        if name in self._text_seeds:
+            self.terms.add_text(self.row, self._text_seeds[name], value)
+        elif name not in self.encoder.worded and not self.encoder.takes_any_feature:
             self.unseen.append(Unseen(Need.WORDS, feature, name))
         elif self._takes_terms(feature, name):
-            self.terms.add_text(self.row, stable_hash(name), value)
+            seed = stable_hash(name)
+            if name in self.encoder.worded:
+                self._text_seeds[name] = seed
+            self.terms.add_text(self.row, seed, value)
 
     def _write_category(self, feature: Hashable, name: Hashable, category: Hashable) -> None:
         encoder = self.encoder
