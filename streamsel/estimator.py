@@ -2,11 +2,13 @@
 
 import abc
 import copy
+import os
 import zlib
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import Any, Self, cast
 
+import numpy as np
 lazy import pandas as pd
 
 from streamsel.learners.adapters import adapt
@@ -14,7 +16,7 @@ from streamsel.learners.base import Learner
 from streamsel.learners.guard import Uninterrupted
 from streamsel.learners.protocol import RowCalls
 from streamsel.policies import Blend, Policy
-from streamsel.rows import Block, Floats, Row, Schema, copy_row
+from streamsel.rows import Block, Floats, Row, Schema, Table, copy_row
 from streamsel.rows.labels import read_weights
 from streamsel.saving import saved
 from streamsel.selection.candidate import Candidate, name_models
@@ -23,9 +25,13 @@ from streamsel.selection.order.one_row import OneRow
 from streamsel.selection.order.stage import LabelOrder
 from streamsel.selection.review import Handoff
 from streamsel.selection.runner import Runner
+from streamsel.serving.explaining.examples import Examples
+from streamsel.serving.explaining.explainer import Choice, Explainer, Importances
+from streamsel.serving.explaining.explanation import Explanation
 from streamsel.serving.late_labels import LateLabels
 from streamsel.serving.pending import Ticket
 lazy from streamsel.curves import Curves
+lazy from streamsel.serving import report
 
 
 def _new_runner(
@@ -54,6 +60,7 @@ def _new_runner(
     reads_values=bool,
     reads_originals=bool,
     _order=LabelOrder,
+    _examples=Examples,
     _late_labels=LateLabels,
 )
 class BaseSelector(Learner):
@@ -78,6 +85,7 @@ class BaseSelector(Learner):
         self.policy, self.metric, self.seed = policy, metric, seed
         self.recent_labels, self.max_pending = recent_labels, max_pending
         self._order = LabelOrder(self._runner_maker())
+        self._examples = Examples()
         candidates = self._order.runner.candidates
         self.reads_values = any(one.model.reads_values for one in candidates)
         self.reads_originals = any(one.model.reads_originals for one in candidates)
@@ -182,6 +190,57 @@ class BaseSelector(Learner):
         for held in self._late_labels.release():
             buffer = self._label(self._load(held.x), held.x, held.y, held.weight)
             self._one_row(buffer).learn_served(held.evidence)
+
+    def explain_one(self, x: Row) -> Explanation:
+        """Return the row's `prediction`, and the `contributions` of its features and words to it.
+
+        They are estimates of Shapley values against typical learned rows. Nothing changes.
+        """
+        with self._lock:
+            return self._explainer().explain(x)
+
+    def debug_one(self, x: Row) -> str:
+        """Return `explain_one` as a table. A river pipeline prints it as its last step."""
+        return str(self.explain_one(x))
+
+    @property
+    def importances(self) -> dict[Hashable, float]:
+        """Each feature's share in the answers to learned rows; each word's, if a text is all.
+
+        They sum to 1, and the largest is first. Each reading computes them anew.
+        """
+        features, words = self._importances()
+        return words if words and len(features) == 1 else features
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page: the state in words, health, alerts, importances and curves."""
+        report.write(self, path)
+
+    def _repr_html_(self) -> str:
+        return report.summary(self)
+
+    @abc.abstractmethod
+    def _choose(self, answer: Floats) -> Choice:
+        """The prediction that an answer gives."""
+
+    def _explainer(self) -> Explainer:
+        self._ready()
+        reads = self.reads_values, self.reads_originals
+        return Explainer(self._order, self._encoder, self._choose, *reads)
+
+    def _importances(self) -> Importances:
+        with self._lock:
+            return self._explainer().importances([*self._examples.rows.values()])
+
+    def _note_hashed_row(self, x: Row) -> None:
+        self._examples.offer(1, lambda _: [copy_row(x)])
+
+    def _learn_table(self, table: Table, y: Any, w: Any, predict: bool) -> list[tuple[int, Floats]]:
+        pieces = super()._learn_table(table, y, w, predict)
+        if self._encoder.schema.summary:
+            rows = np.flatnonzero(read_weights(w, table.n_rows))
+            self._examples.offer(len(rows), lambda kept: table.originals_at(rows[kept].tolist()))
+        return pieces
 
     def reshape(self, schema: Schema) -> None:
         self._order.reshape(schema)

@@ -12,12 +12,13 @@ from streamsel.learners.base import Learner
 from streamsel.learners.ids.statistics import IdStatistics
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Policy
-from streamsel.rows import Integers, Row, Table, widen
+from streamsel.rows import Floats, Integers, Row, Table, widen
 from streamsel.rows.batches import survey
 from streamsel.saving import saved
 from streamsel.selection.candidate import DENSE, SPARSE, Candidate
 from streamsel.serving import picking
 from streamsel.serving.budget import Budget, doubts
+from streamsel.serving.explaining.explainer import Choice
 
 
 def default_models(seed: int | None = None) -> dict[str, Learner]:
@@ -135,3 +136,8 @@ class Selector(BaseSelector):
             known = widen(max(kept, key=len), (0, len(levels)), np.nan)
             known, seed = known[:, : len(levels)].copy(), [abs(self.seed or 0), self.n_seen]
         return picking.pick(pool, doubt, known, levels, min(k, len(pool)), seed)
+
+    def _choose(self, answer: Floats) -> Choice:
+        shown = self._encoder.labels.shown
+        label = max(shown, key=lambda label: answer[shown[label]])
+        return Choice(label, shown[label])

@@ -62,6 +62,7 @@ def _run_options(command: argparse.ArgumentParser) -> None:
     add("--delay", type=at_least(0), default=0, metavar="N", help="labels come N rows late")
     add = command.add_argument_group("results").add_argument
     _result_options(add)
+    add("--report", type=Path, metavar="HTML", help="write a page about the final model")
     add("--predictions", type=Path, metavar="CSV", help="write each row's prediction")
     group = command.add_argument_group("the model")
     add = group.add_argument
@@ -86,6 +87,7 @@ def _predict_options(command: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", nargs="?", default="-", help=_FILE)
     add("--output", type=Path, metavar="CSV", help="default: standard output")
     add("--target", metavar="COLUMN", help="a column of labels to score the predictions by")
+    add("--explain", action="store_true", help="add each row's three strongest reasons")
     add("--trusted", action="store_true", help=_TRUSTED)
     add_reading_options(command)
 

@@ -13,6 +13,9 @@ from streamsel.cli.reading.numbers import readings
 from streamsel.rows import Floats
 from streamsel.saving.atomic import atomic_write
 from streamsel.scoring import predicted_classes
+from streamsel.serving.explaining.explanation import Explanation
+
+N_REASONS = 3
 
 
 def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[str, Any]:
@@ -23,6 +26,16 @@ def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[
         "prediction": _texts([None, *classes]).take(predicted_classes(probabilities) + 1),
     }
     return columns | {f"p_{label}": probabilities[:, k] for k, label in enumerate(classes)}
+
+
+def to_reasons(explanations: list[Explanation]) -> dict[str, Any]:
+    """Each row's strongest reasons, and their pushes. A row may have fewer."""
+    rows = [[*why.reasons(N_REASONS).items(), *[(None, None)] * N_REASONS] for why in explanations]
+    columns = {}
+    for k in range(N_REASONS):
+        columns[f"reason_{k + 1}"] = _texts([row[k][0] for row in rows])
+        columns[f"push_{k + 1}"] = pyarrow.array([row[k][1] for row in rows], pyarrow.float32())
+    return columns
 
 
 def write(file: IO[bytes], columns: dict[str, Any], header: bool) -> None:

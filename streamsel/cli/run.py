@@ -21,7 +21,11 @@ SHUFFLED_ROWS = 1 << 15
 
 
 def main(options: Namespace) -> int:
-    outputs = {"--plot": options.plot, "--predictions": options.predictions}
+    outputs = {
+        "--plot": options.plot,
+        "--predictions": options.predictions,
+        "--report": options.report,
+    }
     check_outputs(outputs | {"--save": options.save}, [options.file])
     check_outputs(outputs, [options.load] if options.load else [])
     started = time.perf_counter()
@@ -41,6 +45,8 @@ def main(options: Namespace) -> int:
                 stacklevel=1,
             )
         summary.show(job.replay, time.perf_counter() - started, options, bool(stop.signal))
+        if options.report:
+            job.replay.model.report(options.report)
     return 128 + stop.signal if stop.signal else 0
 
 

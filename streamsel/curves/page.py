@@ -7,7 +7,7 @@ import base64
 import html
 import io
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -29,6 +29,13 @@ figcaption, .terms { color: #56606b; font-size: .9rem }
 .terms { list-style: none; padding: 0 }
 .terms strong { color: #1b1f24; font-weight: 600 }
 figure { margin: 1.5rem 0 }
+.bars { display: grid; grid-template-columns: fit-content(45%) 1fr auto; gap: .2rem .7rem;
+  align-items: center; margin-bottom: .7rem; font-variant-numeric: tabular-nums }
+.bars span { overflow-wrap: anywhere }
+.bars div { height: .9rem; background: #0072b2 }
+.bars small { text-align: right }
+dt { font-weight: 600; margin-top: .7rem }
+dd { margin: 0 }
 img { width: 100% }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .6rem; text-align: right; border-bottom: 1px solid #e6e9ed }
@@ -67,6 +74,22 @@ def table(frame: pd.DataFrame, meanings: Mapping[str, str]) -> str:
         for heading, meaning in meanings.items()
     )
     return f'<div style="overflow-x: auto">{cells}</div><ul class="terms">{terms}</ul>'
+
+
+def bars(shares: Sequence[tuple[str, float]], caption: str) -> str:
+    """A bar for each name. The longest fills the width."""
+    largest = max(share for _, share in shares) or 1
+    lines = "".join(
+        f'{tag("span", name)}<div style="width: {share / largest:.1%}"></div>'
+        + tag("small", f"{share:.1%}")
+        for name, share in shares
+    )
+    return f'<figure><div class="bars">{lines}</div>{tag("figcaption", caption)}</figure>'
+
+
+def entries(items: Iterable[tuple[str, str]]) -> str:
+    """A list of headings, each with its sentence."""
+    return f"<dl>{''.join(tag('dt', head) + tag('dd', sentence) for head, sentence in items)}</dl>"
 
 
 def figure(draw: Callable[[float], Figure], caption: str) -> str:

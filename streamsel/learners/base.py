@@ -207,7 +207,12 @@ class Learner(BlockModel, base.Classifier):
             if changed or encoder.schema is not buffer.schema:
                 buffer = self._load(x)
         buffer.label[0], buffer.weight[0] = label, w
+        if buffer.schema.summary:
+            self._note_hashed_row(x)
         return buffer
+
+    def _note_hashed_row(self, x: Row) -> None:
+        """Told of each single row to learn, once rows hold words or other terms."""
 
     def _batch(self, table: Table) -> Batch:
         return Batch(table, self._encoder, self.reads_values, self.reads_originals)

@@ -93,14 +93,17 @@ class Table:
 
     def originals(self, start: int, stop: int) -> list[Row]:
         """Some rows as a user would have passed them one at a time, safe to keep."""
+        return self.originals_at(range(start, stop))
+
+    def originals_at(self, positions: Sequence[int]) -> list[Row]:
         if self.rows is not None:
-            rows = [self.rows[i] for i in range(start, stop)]
+            rows = [self.rows[i] for i in positions]
         elif not self.features:
-            rows = list(itertools.repeat({}, stop - start))
+            rows = list(itertools.repeat({}, len(positions)))
         elif self.frame is None:
-            rows = [dict(enumerate(row)) for row in self.array[start:stop].tolist()]
+            rows = [dict(enumerate(row)) for row in self.array[list(positions)].tolist()]
         else:
-            rows = self.frame[start:stop].rows(named=True)
+            rows = self.frame[positions].rows(named=True)
         return list(map(copy_row, rows))
 
     def wrap_probabilities(self, probabilities: Floats, labels: Sequence[Any]) -> Any:

@@ -67,6 +67,15 @@ def code_points(text: str) -> Indices:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
+def word_spans(points: Indices) -> list[tuple[int, int]]:
+    """Where each word that `split` finds starts and stops."""
+    classes = np.where(points < len(_CLASSES), _CLASSES.take(points, mode="clip"), SIGN)
+    is_word, joins = classes != SPACE, (classes == LETTER) | (classes == DIGIT)
+    is_edge = np.pad(~(joins[1:] & joins[:-1]), 1, constant_values=True)[: len(points) + 1]
+    starts, lasts = np.flatnonzero(is_word & is_edge[:-1]), np.flatnonzero(is_word & is_edge[1:])
+    return list(zip(starts.tolist(), (lasts + 1).tolist()))
+
+
 @lean_kernel
 def split(text: Indices, seed: int, entries: Records, span: Integers, recent: Integers) -> None:
     """Add a text's words, pairs of words and pieces of words to a row, each once.

@@ -21,6 +21,7 @@ OURS = {
     "RecentPredictions": "selection.recall:RecentPredictions",
     "LabelOrder": "selection.order.stage:LabelOrder",
     "History": "selection.order.history:History",
+    "Examples": "serving.explaining.examples:Examples",
     "LateLabels": "serving.late_labels:LateLabels",
     "FairOrder": "serving.fair_order:FairOrder",
     "Delay": "serving.fair_order:Delay",

@@ -138,6 +138,15 @@ class LabelOrder:
             self.settle()
         return self.runner
 
+    def spread(self, count: int) -> Integers:
+        """The positions of at most so many kept rows, from all over today's concept."""
+        first, numbers = self._first(), self.history.numbers
+        if len(numbers) - first <= count:
+            return np.arange(first, len(numbers))
+        fractions = np.arange(count) * kept.GOLDEN % 1
+        wanted = numbers[first] + (fractions * (numbers[-1] - numbers[first])).astype(np.int64)
+        return numbers.searchsorted(wanted)
+
     def settle(self) -> None:
         """Learn the rows that wait, and undo the order of those since the last time."""
         state = self.history.state

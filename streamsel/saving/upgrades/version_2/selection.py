@@ -27,6 +27,7 @@ def _selector(old: Parts) -> Parts:
     settings = "models", "policy", "metric", "seed", "recent_labels", "max_pending"
     return take(old, *settings, "reads_values", "reads_originals", "_budget") | {
         "order": Record("LabelOrder", order),
+        "examples": Record("Examples", {"rows": {}, "n_offered": 0, "due": 0}),
         "late_labels": Record("LateLabels", late_labels),
     }
 
