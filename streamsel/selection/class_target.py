@@ -99,5 +99,9 @@ def count_label(classes: Records, label: int, weight: float, seen: int) -> bool:
 
 @inlined
 def forget_recent_labels(classes: Records) -> None:
+    """Put the usual shares in their place, so that the pool leans to no class."""
+    total = TRACE
     for one in classes:
-        one.last = one.few = one.many = 0
+        total += one.count
+    for one in classes:
+        one.last = one.few = one.many = one.count / total

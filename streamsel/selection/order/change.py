@@ -38,7 +38,7 @@ def find_change(history: History, first: int, schema: Schema, is_sorted: bool) -
         blind = _rescaled_losses(np.ones((n_held, len(schema.classes))), held_out.labels)
         if is_sorted and not _is_clear(general - blind, 0):
             continue
-        for start in (end - 8 * n_held, end - 2 * n_held):
+        for start in (end - 2 * n_held, end - 8 * n_held):
             if 2 * (start - first) > n_rows and end - start <= PROBE_ROWS:
                 local = _losses(history.take(np.arange(start, end)), held_out, schema)
                 if _is_clear(general - local, needed):

@@ -28,7 +28,7 @@ RECENT = Budget(8192, 2 << 20)
 # A larger sample undoes a sorted order better, in a longer pause. While a table is being loaded
 # it may be larger: LOADING_NARROW, or LOADING_WIDE if that allows more rows.
 SAMPLE = Budget(32_768, 4 << 20)
-LOADING_NARROW, LOADING_WIDE = Budget(131_072, 10 << 20), Budget(24_576, 64 << 20)
+LOADING_NARROW, LOADING_WIDE = Budget(65_536, 6 << 20), Budget(24_576, 64 << 20)
 # A sample that is full shrinks to this share. More is copied more often.
 SHRUNK = 0.85
 # Rows between two calls of `tidy`, at first and at most.

@@ -33,8 +33,13 @@ FEWEST_JUDGED, MOST_JUDGED, OLDER_JUDGED = 256, 4096, 1024
 RELEARN_AFTER, SHORT_LOAD = 1 / 8, 1024
 # In between, each new row is mixed with so many old ones.
 REHEARSED_ROWS = 3
-# A change of concept is looked for each time that the rows have grown by this share.
-SEARCH_AFTER = 1 / 32
+# A label that the mix holds too often weighs less there, but no less than this.
+LIGHTEST = 0.25
+# Where one label has grown by this share, the load need only have grown by the second.
+LABEL_GROWTH, RELEARN_LABEL_AFTER = 1 / 4, 1 / 64
+# A change of concept is looked for each time that the disorder has lasted half as long again,
+# but no sooner than after so many rows, and no later than when all have grown by this share.
+SEARCH_ROWS, SEARCH_AFTER = 128, 1 / 32
 # A load that follows traffic is mixed with no rows from further back: the concept may have moved.
 TRAFFIC_MEMORY = 8192
 # More copies of one row than this are not an oversampler's.
@@ -49,6 +54,7 @@ MOST_REPEATS = 2048
     _concept_start=int,
     _relearned_at=int,
     _searched_at=int,
+    _random_at=int,
     transient=("new_runner",),
 )
 class LabelOrder:
@@ -66,7 +72,7 @@ class LabelOrder:
         self.runner, self.history, self.n_before = new_runner(), History(), 0
         self.new_runner = new_runner
         self._served: dict[int, Evidence] = {}  # Of the rows that wait, by number.
-        self._concept_start = self._relearned_at = self._searched_at = 0
+        self._concept_start = self._relearned_at = self._searched_at = self._random_at = 0
 
     @property
     def n_given(self) -> int:
@@ -174,8 +180,12 @@ class LabelOrder:
         history, state, first = self.history, self.history.state, self._first()
         n_given, n_rows = int(state.n_given), int(state.n_given - history.numbers[first])
         disorder = self._disorder_of_load(n_new)
+        # The commonest class differs little from the older rows, even in a table sorted by class.
+        if self._relearned_at > self._random_at and not disorder.from_older:
+            disorder = disorder._replace(from_older=self._sort_key(first) is not SortKey.NONE)
         state.at_once = 1 if disorder.from_older else SHORT_STRETCH
         if not any(disorder):
+            self._random_at = n_given
             return self._learn(waiting)
         if self._follow_change(waiting, first, n_rows):
             return None
@@ -185,8 +195,7 @@ class LabelOrder:
             and n_rows > max(n_new + SHORT_STRETCH, FEWEST_JUDGED)
         ):
             return self._learn(self._shuffled(waiting), mixing.UNASKED)
-        is_due = n_given - self._relearned_at >= RELEARN_AFTER * n_rows or n_rows <= SHORT_LOAD
-        if is_due or not is_whole:
+        if not is_whole or self._is_due(first, n_rows):
             return self._relearn(first, waiting)
         return self._rehearse(first, waiting)
 
@@ -241,7 +250,8 @@ class LabelOrder:
     def _follow_change(self, waiting: Integers, first: int, n_rows: int) -> bool:
         """If the concept has changed, learn the rows in their order and forget the older ones."""
         history, n_given = self.history, int(self.history.state.n_given)
-        if n_given - self._searched_at < max(SEARCH_AFTER * n_rows, FEWEST_JUDGED):
+        interval = min((self._searched_at - self._random_at) / 2, SEARCH_AFTER * n_rows)
+        if n_given - self._searched_at < max(interval, SEARCH_ROWS):
             return False
         self._searched_at, key = n_given, self._sort_key(first)
         if key is SortKey.CATEGORY:
@@ -249,7 +259,9 @@ class LabelOrder:
         start = find_change(history, first, self.runner.schema, key is SortKey.NUMBER)
         if start is None:
             return False
-        self._concept_start, self._relearned_at = int(history.numbers[start]), n_given
+        # The change may lie among the first of these rows.
+        self._concept_start = int(history.numbers[(start + len(history)) // 2])
+        self._relearned_at = self._random_at = n_given
         history.state.at_once = SHORT_STRETCH
         self.runner.pool.forget_recent_labels()
         self._learn(waiting[waiting < start], mixing.UNASKED)
@@ -257,6 +269,20 @@ class LabelOrder:
         in_runs = has_runs(history.stored.rows.labels[start : len(history)])
         self._learn(self._shuffled(newer) if in_runs else newer, mixing.UNASKED)
         return True
+
+    def _is_due(self, first: int, n_rows: int) -> bool:
+        """Whether enough has come since the load was last learned again."""
+        growth = (self.history.state.n_given - self._relearned_at) / n_rows
+        if growth >= RELEARN_AFTER or self.n_given <= SHORT_LOAD:
+            return True
+        if growth < RELEARN_LABEL_AFTER:
+            return False
+        sample = self._sample(first, len(self.history))
+        groups, is_new = self._groups(sample), self.history.numbers[sample] >= self._relearned_at
+        return bool((np.bincount(groups, is_new) > LABEL_GROWTH * np.bincount(groups)).any())
+
+    def _groups(self, positions: Integers) -> Integers:
+        return self.history.stored.rows.labels[positions]
 
     def _relearn(self, first: int, waiting: Integers) -> None:
         """Learn the sample shuffled: from nothing, unless the runner knows more than it holds."""
@@ -272,21 +298,26 @@ class LabelOrder:
         self._learn(rows, mixing.UNASKED)
 
     def _rehearse(self, first: int, waiting: Integers) -> None:
-        older = self._shuffled(self._sample(first, int(waiting[0])))[
-            : REHEARSED_ROWS * len(waiting)
-        ]
-        self._learn(self._shuffled(np.append(older, waiting)), mixing.REHEARSED)
+        """Learn the rows among older ones, so that the candidates do not forget those."""
+        older = self._shuffled(self._sample(first, int(waiting[0])))
+        mixed = self._shuffled(np.append(waiting, older[: REHEARSED_ROWS * len(waiting)]))
+        groups, usual = self._groups(mixed), self._groups(np.append(waiting, older))
+        block = self.history.take(mixed)
+        ratios = np.bincount(usual)[groups] / np.bincount(groups)[groups] * len(mixed) / len(usual)
+        block.weights *= ratios.clip(LIGHTEST, 1)
+        self._served = {}
+        self.runner.learn_block(block, self._no_answers(), mixing.REHEARSED)
+
+    def _no_answers(self) -> Floats:
+        return np.empty((0, len(self.runner.schema.classes)))
 
     def _learn_repeats(self, waiting: Integers) -> None:
         """As one heavy row, scored by the answer from before the first copy was learned."""
         row = self.history.take(waiting[:1])
         row.weights[0] = self.history.stored.rows.weights[waiting].sum()
-        self.runner.learn_block(
-            row, np.empty((0, len(self.runner.schema.classes))), mixing.REPEATED
-        )
+        self.runner.learn_block(row, self._no_answers(), mixing.REPEATED)
 
     def _learn(self, positions: Integers, timing: int | None = None) -> None:
-        none = np.empty((0, len(self.runner.schema.classes)))
         for start in range(0, len(positions), MOST_JUDGED):
             some, served = positions[start : start + MOST_JUDGED], {}
             if self._served:
@@ -294,13 +325,20 @@ class LabelOrder:
                 served = {
                     i: self._served.pop(number) for i, number in numbers if number in self._served
                 }
-            self.runner.learn_block(self.history.take(some), none, timing, served)
+            self.runner.learn_block(self.history.take(some), self._no_answers(), timing, served)
 
     def _sample(self, start: int, stop: int) -> Integers:
         return start + np.flatnonzero(self.history.in_sample(self.history.numbers[start:stop]))
 
     def _shuffled(self, positions: Integers) -> Integers:
-        return np.random.default_rng(int(self.history.state.n_given)).permutation(positions)
+        """In random order, with each label spread evenly, so that the last rows lean no way."""
+        random = np.random.default_rng(int(self.history.state.n_given))
+        positions = random.permutation(positions)
+        groups = self._groups(positions)
+        counts, by_group = np.bincount(groups), np.argsort(groups, kind="stable")
+        ranks = np.arange(len(groups)) - np.repeat(counts.cumsum() - counts, counts)
+        places = (ranks + random.random(len(groups))) / counts[groups[by_group]]
+        return positions[by_group[np.argsort(places)]]
 
 
 def _thinned(positions: Integers, most: int) -> Integers:

@@ -21,7 +21,7 @@ def _selector(old: Parts) -> Parts:
     for request in pending.parts["waiting"].values():
         request["evidence"]["asked_at"] = max(n_before - 1, 0)
     order = {"runner": runner, "history": _history(runner), "n_before": n_before, "served": {}}
-    order |= {"concept_start": 0, "relearned_at": 0, "searched_at": 0}
+    order |= {"concept_start": 0, "relearned_at": 0, "searched_at": 0, "random_at": 0}
     fair_order = {"held": [], "delays": {}, "wait": 0.0, "until_review": 0}
     late_labels = {"pending": pending, "fair_order": Record("FairOrder", fair_order), "burst": 0}
     settings = "models", "policy", "metric", "seed", "recent_labels", "max_pending"
