@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks import datasets, peers, variants
 from streamsel import Selector, learners, learning_curves, protocols
 from streamsel.curves import Curves
-from streamsel.selector import default_models
+from streamsel.selection.defaults import default_models
 
 PEER_LIMIT = 1024
 

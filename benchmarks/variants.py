@@ -1,7 +1,7 @@
 """The default Selector with one part changed, for ablations."""
 
 from streamsel import Selector, learners, policies
-from streamsel.selector import default_models
+from streamsel.selection.defaults import default_models
 
 
 class EqualBlend(policies.Policy):

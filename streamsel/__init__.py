@@ -4,7 +4,17 @@
 lazy from streamsel import learners, policies, protocols
 lazy from streamsel.curves.curves import Curves
 lazy from streamsel.curves.study import learning_curves
+lazy from streamsel.regression import RegressionSelector
 lazy from streamsel.saving import load
 lazy from streamsel.selector import Selector
 
-__all__ = ["Curves", "Selector", "learners", "learning_curves", "load", "policies", "protocols"]
+__all__ = [
+    "Curves",
+    "RegressionSelector",
+    "Selector",
+    "learners",
+    "learning_curves",
+    "load",
+    "policies",
+    "protocols",
+]

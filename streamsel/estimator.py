@@ -4,7 +4,7 @@ import abc
 import copy
 import os
 import zlib
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any, Self, cast
 
@@ -12,7 +12,7 @@ import numpy as np
 lazy import pandas as pd
 
 from streamsel.learners.adapters import adapt
-from streamsel.learners.base import Learner
+from streamsel.learners.base import BaseLearner
 from streamsel.learners.guard import Uninterrupted
 from streamsel.learners.protocol import RowCalls
 from streamsel.policies import Blend, Policy
@@ -20,11 +20,13 @@ from streamsel.rows import Block, Floats, Row, Schema, Table, copy_row
 from streamsel.rows.labels import read_weights
 from streamsel.saving import saved
 from streamsel.selection.candidate import Candidate, name_models
+from streamsel.selection.defaults import default_candidates
 from streamsel.selection.evidence import Evidence
 from streamsel.selection.order.one_row import OneRow
 from streamsel.selection.order.stage import LabelOrder
 from streamsel.selection.review import Handoff
 from streamsel.selection.runner import Runner
+from streamsel.selection.target import TARGETS
 from streamsel.serving.explaining.examples import Examples
 from streamsel.serving.explaining.explainer import Choice, Explainer, Importances
 from streamsel.serving.explaining.explanation import Explanation
@@ -35,7 +37,7 @@ lazy from streamsel.serving import report
 
 
 def _new_runner(
-    defaults: Callable[[int | None], list[Candidate]],
+    schema: Schema,
     models: Any,
     policy: Policy | None,
     metric: Any,
@@ -43,11 +45,12 @@ def _new_runner(
     recent_labels: bool,
 ) -> Runner:
     if models is None:
-        candidates = defaults(seed)
+        candidates = default_candidates(seed)
     else:
-        candidates = [Candidate(name, adapt(one), one) for name, one in name_models(models).items()]
+        named = name_models(models).items()
+        candidates = [Candidate(name, adapt(one, schema.is_numeric), one) for name, one in named]
     own_policy = Blend() if policy is None else copy.deepcopy(policy)
-    return Runner(candidates, own_policy, metric, recent_labels)
+    return Runner(TARGETS[schema.loss], candidates, own_policy, metric, recent_labels)
 
 
 @saved(
@@ -63,7 +66,7 @@ def _new_runner(
     _examples=Examples,
     _late_labels=LateLabels,
 )
-class BaseSelector(Learner):
+class BaseSelector(BaseLearner):
     """Delegates learning to the stage that orders labels, and late labels to their queue."""
 
     def __init__(
@@ -77,8 +80,11 @@ class BaseSelector(Learner):
         recent_labels: bool,
         max_pending: int,
         text: Iterable[Hashable] | None,
+        loss: str = "log_loss",
     ) -> None:
         super().__init__(classes, nominal, text)
+        if loss != self._encoder.schema.loss:
+            self._encoder.expect_numbers(loss)
         if policy is not None and not isinstance(policy, Policy):
             raise TypeError(f"policy must be a policies.Policy, such as Blend(), not {policy!r}")
         self.models = copy.deepcopy(models)
@@ -91,14 +97,13 @@ class BaseSelector(Learner):
         self.reads_originals = any(one.model.reads_originals for one in candidates)
         self._late_labels = LateLabels(max_pending)
 
-    @staticmethod
     @abc.abstractmethod
-    def _default_candidates(seed: int | None) -> list[Candidate]:
-        """From early to late."""
+    def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
+        """Predict a row. Return its probabilities, if there are any, and its prediction."""
 
     def _runner_maker(self) -> partial[Runner]:
         settings = self.models, self.policy, self.metric, self.seed, self.recent_labels
-        return partial(_new_runner, self._default_candidates, *settings)
+        return partial(_new_runner, self._encoder.schema, *settings)
 
     def _restore_transient(self) -> None:
         super()._restore_transient()
@@ -164,26 +169,27 @@ class BaseSelector(Learner):
         """Predict a row and keep it until `feedback` brings its label."""
         with self._lock, Uninterrupted():
             self._late_labels.pending.check_new(id)
-            proba = self.predict_proba_one(x)
+            proba, prediction = self._answer(x)
             buffer = self._row_buffer
-            evidence = self._one_row(buffer).evidence() if proba else Evidence.none()
+            evidence = self._one_row(buffer).evidence() if self._started else Evidence.none()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
                 values = buffer.block.values.tobytes() + buffer.answer if buffer else b""
                 id = f"{self._late_labels.pending.served}-{zlib.crc32(values):08x}"
             self._late_labels.add_request(id, copy_row(x), evidence)
             self._release_labels()
-        return Ticket(id, proba, max(proba, key=proba.__getitem__, default=None))
+        return Ticket(id, proba, prediction)
 
     def feedback(self, id: Hashable, y: Any, w: float = 1.0) -> None:
         """Learn a served row. Curves and weights score the prediction that was served."""
         weight = 1.0 if w == 1 else float(read_weights(w, 1)[0])
         with self._lock, Uninterrupted():
-            x, label = self._late_labels.pending.get(id).x, None
+            x, group = self._late_labels.pending.get(id).x, None
             if weight:
                 label = self._label(self._load(x), x, y, weight).label[0]
-                y = self._encoder.schema.classes[label]
-            self._late_labels.add_label(id, y, weight, group=label)
+                y, pool = self._encoder.labels.label_of(label), self._order.runner.pool
+                group = pool.target.group_of(pool.fits.labels, label)
+            self._late_labels.add_label(id, y, weight, group)
             self._release_labels()
 
     def _release_labels(self) -> None:

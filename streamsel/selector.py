@@ -7,35 +7,19 @@ from typing import Any
 import numpy as np
 
 from streamsel.estimator import BaseSelector
-from streamsel.learners import Booster, Forest, KernelRidge, Network, SparseLinear
 from streamsel.learners.base import Learner
-from streamsel.learners.ids.statistics import IdStatistics
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Policy
 from streamsel.rows import Floats, Integers, Row, Table, widen
 from streamsel.rows.batches import survey
 from streamsel.saving import saved
-from streamsel.selection.candidate import DENSE, SPARSE, Candidate
 from streamsel.serving import picking
 from streamsel.serving.budget import Budget, doubts
 from streamsel.serving.explaining.explainer import Choice
 
 
-def default_models(seed: int | None = None) -> dict[str, Learner]:
-    """The default candidates, from early to late."""
-    seed = seed or 0
-    return {
-        "linear": SparseLinear(),
-        "kernel": KernelRidge(window=384, forget=False),
-        "recent": Forest(n_trees=8, window=64, seed=3 * seed),
-        "forest": Forest(n_trees=16, window=16_384, seed=3 * seed + 1),
-        "network": Network(seed=3 * seed + 2),
-        "booster": Booster(seed=seed),
-    }
-
-
 @saved(_budget=Budget | None)
-class Selector(BaseSelector):
+class Selector(BaseSelector, Learner):
     """A classifier that hands off from early learners to late ones, by their learning curves.
 
     Every awake candidate predicts each row before it learns it. Their answers are calibrated,
@@ -92,14 +76,9 @@ class Selector(BaseSelector):
         )
         self._budget: Budget | None = None
 
-    @staticmethod
-    def _default_candidates(seed: int | None) -> list[Candidate]:
-        defaults: dict[str, Any] = default_models(seed)
-        defaults["booster"] = IdStatistics(defaults["booster"])
-        return [
-            Candidate(name, one, needs=SPARSE if name == "linear" else DENSE)
-            for name, one in defaults.items()
-        ]
+    def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
+        proba = self.predict_proba_one(x)
+        return proba, max(proba, key=proba.__getitem__, default=None)
 
     def wants_label(self, x: Row, budget: float) -> bool:
         """Whether this row of a stream is worth a label, when a `budget` share of rows can be.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamsel import learners
-from streamsel.selector import default_models
+from streamsel.selection.defaults import default_models
 from streamsel.tree import HoeffdingTreeClassifier
 
 

@@ -14,6 +14,7 @@ from streamsel.compiling.arrays import (
     aligned,
 )
 from streamsel.compiling.calls import InTurn, direct
+from streamsel.compiling.choices import by_dtype
 from streamsel.compiling.decorators import inlined, kernel, lean_kernel, vector_loop
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Records",
     "Singles",
     "aligned",
+    "by_dtype",
     "direct",
     "inlined",
     "kernel",

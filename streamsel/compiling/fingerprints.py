@@ -92,6 +92,8 @@ def _parts(value: Any) -> list[Any]:
             return [repr(value), getattr(value, "_fields", ()), defaults, members]
         case _ if is_jitted(value):
             return [sorted(value.targetoptions.items()), *_function_parts(value.py_func)]
+        case _ if hasattr(value, "alternatives"):
+            return [*value.alternatives]
         case _ if callable(value) and hasattr(value, "__qualname__"):
             # Any other function is compiled by a library, or by the rest of its own module.
             module = getattr(value, "__module__", None) or "builtins"

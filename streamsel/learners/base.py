@@ -28,25 +28,8 @@ from streamsel.saving.size import size_of
     _started=bool,
     transient=("_row_buffer", "_lock"),
 )
-class Learner(BlockModel, base.Classifier):
-    """A river classifier made from the three methods of `BlockModel`.
-
-    Calls from several threads are safe. A call refused for bad input changes nothing.
-
-    Parameters
-    ----------
-    classes
-        Labels that are known in advance. Others may still come.
-    nominal
-        Features whose numbers are categories. Text and bools need no declaration.
-    text
-        Features that hold free text. Sentences need no declaration.
-
-    Attributes
-    ----------
-    max_features
-        The most dense columns. Features beyond them go to the sparse part.
-    """
+class BaseLearner(BlockModel, base.Estimator):
+    """What classifiers and regressors share: all but the form of their answers."""
 
     max_features = MAX_FEATURES
 
@@ -68,7 +51,7 @@ class Learner(BlockModel, base.Classifier):
         self._lock = new_lock()
         self._row_buffer = self._new_buffer() if self._started else None
 
-    def _before_saving(self) -> Learner:
+    def _before_saving(self) -> BaseLearner:
         """The model that `save` and `to_bytes` write. They call this under the lock."""
         return self
 
@@ -83,33 +66,9 @@ class Learner(BlockModel, base.Classifier):
         return clone
 
     @property
-    def _multiclass(self) -> bool:
-        return True
-
-    @property
     def _raw_memory_usage(self) -> int:
         """River's own count takes every array twice."""
         return size_of(self)
-
-    @property
-    def labels(self) -> list[Any]:
-        """The classes in the order of the probability columns: as declared, or else sorted."""
-        return list(self._encoder.labels.shown)
-
-    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
-        """Return the probability of each class; `{}` while no class is known."""
-        with self._lock:
-            buffer = self._load(x)
-            shown = self._encoder.labels.shown
-            if not shown:
-                return {}
-            (buffer.calls or self._bind(buffer)).predict()
-            buffer.predicted = True
-            answer = buffer.answer
-            probabilities: dict[Any, Any] = shown.copy()
-            for label in shown:
-                probabilities[label] = answer[shown[label]]
-            return probabilities
 
     def learn_one(self, x: Row, y: Any, w: float = 1.0) -> None:
         """Learn one row. A weight of 0 changes nothing."""
@@ -129,36 +88,11 @@ class Learner(BlockModel, base.Classifier):
                 buffer.calls = None
                 self.learn_block(buffer.block, buffer.out[:0])
 
-    def predict_proba_many(self, X: Any) -> Any:
-        """Return one column of probabilities per class, in the order of `labels`."""
-        table = Table(X)
-        with self._lock:
-            return table.wrap_probabilities(self._predict_table(table), self.labels)
-
-    def predict_many(self, X: Any) -> Any:
-        """Return the likeliest class of each row; None while no class is known."""
-        table = Table(X)
-        with self._lock:
-            if not self.labels:
-                return table.wrap_labels(np.zeros(table.n_rows, np.int64), [None])
-            return table.wrap_labels(self._predict_table(table).argmax(axis=1), self.labels)
-
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """Learn the rows in order, exactly as `learn_one` would. `w` is a weight or one per row."""
         table = Table(X)
         with self._lock:
             self._learn_table(table, y, w, predict=False)
-
-    def predict_then_learn_many(self, X: Any, y: Any, w: Any = None) -> Any:
-        """Learn the rows in order, and return each one's probabilities from before it was learned.
-
-        A class has probability 0 until it is known, so a first row may be all zeros. A row of
-        weight 0 is predicted and not learned, and needs no label.
-        """
-        table = Table(X)
-        with self._lock:
-            pieces = self._learn_table(table, y, w, predict=True)
-            return table.wrap_probabilities(self._assemble(table, pieces), self.labels)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `streamsel.load`. A crash leaves the old file or the new one."""
@@ -194,10 +128,7 @@ class Learner(BlockModel, base.Classifier):
     def _label(self, buffer: RowBuffer, x: Row, y: Any, w: float) -> RowBuffer:
         """Make the loaded row ready to learn. If that changes its encoding, it is loaded again."""
         encoder, unseen = self._encoder, buffer.writer.unseen
-        try:
-            label = encoder.labels.index.get(y)
-        except TypeError:
-            label = None
+        label = encoder.labels.find(y)
         if label is None or unseen:
             new_classes, changed = encoder.labels.check([y]), encoder.changes_encoding(unseen)
             encoder.max_features = self.max_features
@@ -250,3 +181,73 @@ class Learner(BlockModel, base.Classifier):
         for start, out in pieces:
             probabilities[start : start + len(out), places[: out.shape[1]]] = out
         return probabilities
+
+
+class Learner(BaseLearner, base.Classifier):
+    """A river classifier made from the three methods of `BlockModel`.
+
+    Calls from several threads are safe. A call refused for bad input changes nothing.
+
+    Parameters
+    ----------
+    classes
+        Labels that are known in advance. Others may still come.
+    nominal
+        Features whose numbers are categories. Text and bools need no declaration.
+    text
+        Features that hold free text. Sentences need no declaration.
+
+    Attributes
+    ----------
+    max_features
+        The most dense columns. Features beyond them go to the sparse part.
+    """
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes in the order of the probability columns: as declared, or else sorted."""
+        return list(self._encoder.labels.shown)
+
+    def predict_proba_one(self, x: Row, **kwargs: Any) -> dict[Any, float]:
+        """Return the probability of each class; `{}` while no class is known."""
+        with self._lock:
+            buffer = self._load(x)
+            shown = self._encoder.labels.shown
+            if not shown:
+                return {}
+            (buffer.calls or self._bind(buffer)).predict()
+            buffer.predicted = True
+            answer = buffer.answer
+            probabilities: dict[Any, Any] = shown.copy()
+            for label in shown:
+                probabilities[label] = answer[shown[label]]
+            return probabilities
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """Return one column of probabilities per class, in the order of `labels`."""
+        table = Table(X)
+        with self._lock:
+            return table.wrap_probabilities(self._predict_table(table), self.labels)
+
+    def predict_many(self, X: Any) -> Any:
+        """Return the likeliest class of each row; None while no class is known."""
+        table = Table(X)
+        with self._lock:
+            if not self.labels:
+                return table.wrap_labels(np.zeros(table.n_rows, np.int64), [None])
+            return table.wrap_labels(self._predict_table(table).argmax(axis=1), self.labels)
+
+    def predict_then_learn_many(self, X: Any, y: Any, w: Any = None) -> Any:
+        """Learn the rows in order, and return each one's probabilities from before it was learned.
+
+        A class has probability 0 until it is known, so a first row may be all zeros. A row of
+        weight 0 is predicted and not learned, and needs no label.
+        """
+        table = Table(X)
+        with self._lock:
+            pieces = self._learn_table(table, y, w, predict=True)
+            return table.wrap_probabilities(self._assemble(table, pieces), self.labels)

@@ -16,7 +16,8 @@ from streamsel.compiling import (
     lean_kernel,
     vector_loop,
 )
-from streamsel.learners.numerics import add_scaled, dot, softmax
+from streamsel.learners import ridge_outputs as outputs
+from streamsel.learners.numerics import add_scaled, dot
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
     SCALE,
@@ -25,19 +26,16 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
+from streamsel.learners.target import Target, observe
 from streamsel.learners.window import Rows, store_row
 from streamsel.learners.windowed import WINDOWED, KernelCalls, Windowed, keep_row
 from streamsel.rows import Block, widen
 from streamsel.saving import array, record, saved
 
-# Higher smooths noisy labels, lower fits clean ones sooner.
-RIDGE = 0.8
 # The distance between two categories, in standard deviations of a number.
 CATEGORY_DISTANCE = 1.7
 # Similarity falls by this exponent over the mean distance. Lower is closer to a linear model.
 SHARPNESS = 0.8
-# Far from all rows, the class shares are smoothed by this many rows: odd rows lean to rare classes.
-SMOOTHING = 30.0
 # Up to this many rows, the scales are fitted again after each.
 FIRST_ROWS = 8
 # Then twice for each doubling, and from this many rows once: each fit starts the solution anew.
@@ -68,8 +66,10 @@ class Solution(NamedTuple):
         Shape (columns, rows): each row's coordinates.
     factor
         The Cholesky factor of the similarities, packed by row, with its diagonal inverted.
-    coefficients, means
-        Shapes (outputs, rows) and (outputs,).
+    coefficients
+        Shape (outputs, rows).
+    means
+        Each output's value far from all rows. For a number, that and its unit.
     """
 
     columns: Records
@@ -88,8 +88,8 @@ class Solution(NamedTuple):
         columns=array(COLUMN, None),
         places=array(np.float32, None, None),
         factor=array(np.float32, None),
-        coefficients=array(np.float32, "outputs", None),
-        means=array(np.float64, "outputs"),
+        coefficients=array(np.float32, None, None),
+        means=array(np.float64, None),
     ),
 )
 class KernelRidge(Windowed):
@@ -142,7 +142,7 @@ class KernelRidge(Windowed):
             widen(places, (len(self._levels), room)),
             widen(factor, (room * (room + 1) // 2,)),
             widen(coefficients, (self._n_classes, room)),
-            widen(means, (self._n_classes,)),
+            widen(means, (self._n_classes + len(self._target),)),
         )
 
     def _bound_window(self) -> None:
@@ -153,20 +153,25 @@ class KernelRidge(Windowed):
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
         similar, sample = np.empty(len(self._rows.labels), np.float32), np.empty(SCALING_ROWS)
-        state, solution = self._state, self._solution
+        state, solution, target = self._state, self._solution, self._target
         learn = partial(
-            _learn, Rows.of(block), learned, state, self._rows, solution, similar, sample
+            _learn, Rows.of(block), learned, state, self._rows, solution, similar, sample, target
         )
-        predict = partial(_predict, block.values, out, state, solution, similar)
+        predict = partial(_predict, block.values, out, state, solution, similar, target)
         return KernelCalls(predict, learn, learn)
 
 
 @lean_kernel
 def _predict(
-    values: Floats, out: Floats, states: Records, solution: Solution, similar: Singles
+    values: Floats,
+    out: Floats,
+    states: Records,
+    solution: Solution,
+    similar: Singles,
+    target: Target,
 ) -> None:
     for i in range(len(values)):
-        _answer(states[0], solution, values[i], similar, out[i])
+        _answer(states[0], solution, values[i], similar, target, out[i])
 
 
 @lean_kernel
@@ -178,28 +183,31 @@ def _learn(
     solution: Solution,
     similar: Singles,
     sample: Floats,
+    target: Target,
 ) -> int:
     (values, labels, weights), state = block, states[0]
     for i in range(len(values)):
         if state.seen == state.room:
             return len(values) - i
         if len(out):
-            _answer(state, solution, values[i], similar, out[i])
+            _answer(state, solution, values[i], similar, target, out[i])
         full = state.kept == state.window
         if full and state.varied and not state.forget:
             continue
         if full:
             _drop_oldest(state, rows, state.window // 4)
-        keep_row(state, rows, state.kept, values[i], labels[i], weights[i])
+        label = observe(target, labels[i], labels[i], rows.labels)
+        keep_row(state, rows, state.kept, values[i], label, weights[i])
         state.kept += 1
-        state.varied |= labels[i] != rows.labels[0]
+        state.varied |= label != rows.labels[0]
         # Scales are frozen between these sizes, so that a row only extends the solution.
         step = 3 if state.seen < DOUBLING_FROM else 1
         due = state.seen == state.kept and _odd_part(state.seen) <= step
         if full or due or state.seen <= FIRST_ROWS:
-            _rescale(state, rows, solution, sample, out.shape[1])
+            _rescale(state, rows, solution, sample)
+            outputs.fit_means(target, rows, state.kept, solution.means, out.shape[1])
         while state.solved < state.kept:
-            _extend(state, rows, solution, similar, out.shape[1])
+            _extend(state, rows, solution, similar, target, out.shape[1])
     return 0
 
 
@@ -254,43 +262,30 @@ def add_distances(totals: Singles, place: np.float32, places: Singles, limit: np
 
 @lean_kernel
 def _regress(state: Record, solution: Solution, similar: Singles, k: int) -> float:
-    return solution.means[k] + dot(solution.coefficients[k], similar[: state.solved])
+    return np.float64(dot(solution.coefficients[k], similar[: state.solved]))
 
 
 @lean_kernel
-def _answer(state: Record, solution: Solution, row: Floats, similar: Singles, out: Floats) -> None:
+def _answer(
+    state: Record, solution: Solution, row: Floats, similar: Singles, target: Target, out: Floats
+) -> None:
     _compare(state, solution, row, similar)
     for k in range(len(out)):
         out[k] = _regress(state, solution, similar, k)
-    _to_probabilities(out)
-
-
-@inlined
-def _to_probabilities(indicators: Floats) -> None:
-    # The slope at which an indicator's regression is about a calibrated probability.
-    slope = 3.5 + 1.3 * math.log(len(indicators))
-    for k in range(len(indicators)):
-        indicators[k] *= slope
-    softmax(indicators)
-
-
-@inlined
-def _class_indicator(label: int, k: int) -> bool:
-    """What output k is fitted to."""
-    return k == label
+    outputs.to_answer(target, solution.means, out)
 
 
 @lean_kernel
 def _extend(
-    state: Record, rows: Rows, solution: Solution, similar: Singles, n_classes: int
+    state: Record, rows: Rows, solution: Solution, similar: Singles, target: Target, n_classes: int
 ) -> None:
     """Add the next kept row to the factor and the coefficients, in time quadratic in rows."""
-    columns, places, factor, coefficients, _ = solution
+    columns, places, factor, coefficients, means = solution
     n = state.solved
     row, label, weight = rows.values[n], rows.labels[n], rows.weights[n]
     _compare(state, solution, row, similar)
     newest = factor[n * (n + 1) // 2 :]
-    variance = 1 + RIDGE / min(max(weight, 1e-6), 100.0)
+    variance = 1 + outputs.ridge(target) / min(max(weight, 1e-6), 100.0)
     for i in range(n):
         line = factor[i * (i + 1) // 2 :]
         newest[i] = (similar[i] - dot(line[:i], newest)) * line[i]
@@ -298,7 +293,7 @@ def _extend(
     variance = max(variance, 1e-3)
     newest[n] = 1 / math.sqrt(variance)
     for k in range(n_classes):
-        residual = _class_indicator(label, k) - _regress(state, solution, similar, k)
+        residual = outputs.residual(target, means, label, k, _regress(state, solution, similar, k))
         coefficients[k, n] = residual / variance
     for i in range(n):
         similar[i] = newest[i]
@@ -315,8 +310,8 @@ def _extend(
 
 
 @lean_kernel
-def _rescale(state: Record, rows: Rows, solution: Solution, sample: Floats, n_classes: int) -> None:
-    """Fit the scales, the mean distance and the class means again, and drop the solution."""
+def _rescale(state: Record, rows: Rows, solution: Solution, sample: Floats) -> None:
+    """Fit the scales and the mean distance again, and drop the solution."""
     values, columns, n = rows.values, solution.columns, state.kept
     distance, n_pairs = 0.0, 0
     for j in range(len(columns)):
@@ -333,20 +328,7 @@ def _rescale(state: Record, rows: Rows, solution: Solution, sample: Floats, n_cl
                 distance += min(abs(gap), limit)
                 n_pairs += 1
     state.sharpness = SHARPNESS / (distance / n_pairs if distance else max(len(columns), 1))
-    _fit_class_shares(rows, n, solution.means, n_classes)
     state.solved = 0
-
-
-@inlined
-def _fit_class_shares(rows: Rows, n: int, means: Floats, n_classes: int) -> None:
-    total = SMOOTHING
-    for k in range(n_classes):
-        means[k] = SMOOTHING / n_classes
-    for i in range(n):
-        means[rows.labels[i]] += rows.weights[i]
-        total += rows.weights[i]
-    for k in range(n_classes):
-        means[k] /= total
 
 
 @lean_kernel

@@ -28,7 +28,7 @@ from streamsel.compiling.lanes import (
     total,
     where,
 )
-from streamsel.learners.numerics import below, softmax, uniform
+from streamsel.learners.numerics import below, uniform
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
     SCALE,
@@ -37,6 +37,7 @@ from streamsel.learners.scaling import (
     standardise,
     with_levels,
 )
+from streamsel.learners.target import Target, bounded_loss, link, observe, to_gradient
 from streamsel.learners.window import Rows
 from streamsel.learners.windowed import WINDOWED, KernelCalls, Windowed, keep_row, prefetch_row
 from streamsel.rows import Block, widen
@@ -87,6 +88,7 @@ class Activations(NamedTuple):
     units: Singles
     signals: Records
     n_signals: Integers
+    target: Target
 
 
 _WEIGHTS = array(np.float32, None, UNITS)
@@ -146,7 +148,8 @@ class Network(Windowed):
 
     def _calls(self, block: Block, out: Floats, learned: Floats) -> KernelCalls:
         signals = np.empty(len(self._levels) + 1, SIGNAL)
-        work = Activations(np.empty((3, UNITS), np.float32), signals, np.empty(1, np.int64))
+        units = np.empty((3, UNITS), np.float32)
+        work = Activations(units, signals, np.empty(1, np.int64), self._target)
         spare = np.empty(self._n_classes + SCALING_ROWS)
         arguments = Rows.of(block), learned, self._state, self._rows, self._layers, work, spare
         return KernelCalls(
@@ -194,7 +197,7 @@ def _learn(
     known: Floats,
 ) -> int:
     """If `known` has a row, it is the answer for the block's one row, and `work` is that pass's."""
-    state = states[0]
+    state, target, labels = states[0], work.target, window.labels
     answer, sample, mask = spare[: out.shape[1]], spare[out.shape[1] :], state.window - 1
     for i in range(len(block.values)):
         if state.seen == state.room:
@@ -210,29 +213,17 @@ def _learn(
                 for k in range(len(answer)):
                     answer[k] = known[0, k]
             if not replay:
-                _watch_for_change(state, _class_loss(answer, block.labels[i]))
+                _watch_for_change(state, bounded_loss(target, answer, labels[slot]))
+                labels[slot] = observe(target, answer[0], labels[slot], labels)
                 for k in range(len(answer) if len(out) else 0):
                     out[i, k] = answer[k]
                 if state.seen & (state.seen - 1) == 0 or state.seen % RESCALE_EVERY == 1:
                     _rescale(state, window.values, layers.columns, sample)
-            if _to_class_errors(answer, window.labels[slot]) > NEGLIGIBLE:
+            if to_gradient(target, answer, labels[slot]) > NEGLIGIBLE:
                 step = min(window.weights[slot], 8) / math.sqrt(1 + state.age / SETTLING_AGE)
                 _backward(state, layers, work, answer, step)
             slot = next_slot
     return 0
-
-
-@inlined
-def _class_loss(probabilities: Floats, label: int) -> float:
-    """The log loss, bounded so that one row cannot pass for a change."""
-    return -math.log(probabilities[label] + 0.01)
-
-
-@inlined
-def _to_class_errors(probabilities: Floats, label: int) -> float:
-    """Turn them into the log loss's gradient in the scores, and return its largest size."""
-    probabilities[label] -= 1
-    return -probabilities[label]
 
 
 @lean_kernel
@@ -300,7 +291,7 @@ def _top(first: Lanes, second: Lanes) -> Lanes:
 def _forward(layers: Layers, work: Activations, row: Floats, out: Floats) -> None:
     """Fill `out`, and leave in `work` what `_backward` needs."""
     columns, inputs, middle, outputs = layers
-    units, signals, count = work
+    units, signals, count, _ = work
     _check(layers, units)
     count[0] = _read(columns, row, signals)
     first, second = full(UNITS, ZERO), full(UNITS, ZERO)
@@ -316,7 +307,7 @@ def _forward(layers: Layers, work: Activations, row: Floats, out: Floats) -> Non
     top = _top(first, second)
     for k in range(len(out)):
         out[k] = total(top * _line(outputs, k))
-    softmax(out)
+    link(work.target, out)
 
 
 @inlined
@@ -325,7 +316,7 @@ def _backward(
 ) -> None:
     """One step, divided in each layer by the size of its input, so that no row is too loud."""
     _, inputs, middle, outputs = layers
-    units, signals, count = work
+    units, signals, count, _ = work
     _check(layers, units)
     first, second = _line(units, FIRST), _line(units, SECOND)
     top, gradient = _top(first, second), full(UNITS, ZERO)

@@ -31,7 +31,7 @@ class Bound(NamedTuple):
 
 
 class BlockModel(abc.ABC):
-    """A classifier of encoded rows. Results never depend on how rows are cut into blocks.
+    """A learner of encoded rows. Results never depend on how rows are cut into blocks.
 
     Attributes
     ----------
@@ -41,11 +41,15 @@ class BlockModel(abc.ABC):
         Whether it reads `Block.sparse` in place of that summary.
     reads_originals
         Whether it needs `Block.originals`.
+    learns_numbers
+        Whether a classifier becomes a regressor when `reshape` brings a numeric schema. An
+        answer is then one column: the prediction.
     """
 
     reads_values = True
     reads_sparse = False
     reads_originals = False
+    learns_numbers = False
 
     @abc.abstractmethod
     def reshape(self, schema: Schema) -> None:

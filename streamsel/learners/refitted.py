@@ -8,7 +8,7 @@ from streamsel.compiling import (
     Floats,
 )
 from streamsel.learners.protocol import BlockModel
-from streamsel.learners.window import Window, affordable_rows
+from streamsel.learners.window import Rows, Window, affordable_rows
 from streamsel.rows import Block, Schema
 from streamsel.saving import saved, unset_or
 
@@ -49,12 +49,12 @@ class Refitted(BlockModel):
     def reshape(self, schema: Schema) -> None:
         self._schema = schema
         if not self._has_rows():
-            self._recent = Window(self.window)
+            self._recent = Window(self.window, rows=Rows.empty(schema.label_type))
         self._recent.shrink(affordable_rows(self.window, len(schema.features)))
 
     def predict_block(self, block: Block, out: Floats) -> None:
         if self._fitted is None:
-            out[:] = 1 / out.shape[1]
+            out[:] = 0 if self._schema.is_numeric else 1 / out.shape[1]
             return
         values = np.ascontiguousarray(block.values[:, : len(self._fitted.features)])
         known = np.empty((len(block), len(self._fitted.classes)))

@@ -24,7 +24,7 @@ class RowBuffer:
     def __init__(self, encoder: Encoder, reads_values: bool, reads_originals: bool) -> None:
         self.schema = encoder.schema
         self.writer = BlockWriter(encoder, n_rows=1)
-        self.block = Block(self.writer.values, np.zeros(1, np.int64), np.ones(1))
+        self.block = Block(self.writer.values, np.zeros(1, self.schema.label_type), np.ones(1))
         self.block.sparse = self.writer.finish()
         self.out = np.empty((1, len(self.schema.classes)))
         # Memory views read and write one item several times faster than arrays.

@@ -20,7 +20,7 @@ from streamsel.compiling import (
 from streamsel.learners.base import Learner
 from streamsel.learners.hash_table import ABSENT, HashTable, Slots, claim, find, has_room
 from streamsel.learners.ids.hashing import MISSING, combine, id_hash
-from streamsel.learners.numerics import PROGRESS, add_scaled, count_row, new_state, softmax
+from streamsel.learners.numerics import PROGRESS, add_scaled, count_row, new_state
 from streamsel.learners.protocol import Bound, RowCalls
 from streamsel.learners.scaling import (
     CONSTANT_GAIN,
@@ -29,6 +29,18 @@ from streamsel.learners.scaling import (
     measure,
     standardise,
     with_levels,
+)
+from streamsel.learners.target import (
+    CLASSES,
+    CURVATURE,
+    SAVED_TARGET,
+    SCORE_PER_SPREAD,
+    Target,
+    by_target,
+    link,
+    new_numeric_target,
+    observe,
+    residual_of,
 )
 from streamsel.learners.window import Rows
 from streamsel.rows import Block, Schema, SparseRows, widen
@@ -74,6 +86,7 @@ class Model(NamedTuple):
     ids: Integers
     recent: Floats
     slots: Slots
+    target: Target
 
 
 class Work(NamedTuple):
@@ -93,6 +106,7 @@ class Work(NamedTuple):
     _ids=array(np.int64, None),
     _recent=array(np.float64, None, None),
     _table=HashTable,
+    _target=SAVED_TARGET,
 )
 class SparseLinear(Learner):
     """A linear model for text, tags, ids and sparse features, whose time follows those present.
@@ -115,7 +129,8 @@ class SparseLinear(Learner):
     'delivery'
     """
 
-    reads_sparse = True
+    reads_sparse = learns_numbers = True
+    _target: Target = CLASSES
 
     def __init__(
         self,
@@ -129,6 +144,8 @@ class SparseLinear(Learner):
         self._table = HashTable(n_planes=2, most_bytes=MOST_BYTES)
 
     def reshape(self, schema: Schema) -> None:
+        if schema.is_numeric and not len(self._target):
+            self._target = new_numeric_target(schema)
         n_known, columns = len(self._columns), with_levels(self._columns, schema.levels)
         columns["has_gaps"][n_known:] = self._states["seen"].item() > 0
         columns["skipped"][list(schema.summary)] = columns["is_id"][list(schema.ids)] = True
@@ -157,7 +174,9 @@ class SparseLinear(Learner):
         return Bound(direct(predict), direct(partial(learn, False)), direct(partial(learn, True)))
 
     def _model(self) -> Model:
-        return Model(self._states, self._columns, self._ids, self._recent, self._table.slots)
+        return Model(
+            self._states, self._columns, self._ids, self._recent, self._table.slots, self._target
+        )
 
     def _work(self, block: Block, out: Floats) -> Work:
         n_entries = 0 if block.sparse is None else len(block.sparse.entries)
@@ -193,15 +212,32 @@ def _learn(
         for one in inputs:
             one.slot = claim(model.slots, one.index, one.slot)
         weight = count_row(state, rows.weights[i])
-        for k, probability in enumerate(work.probabilities):
-            if len(work.scores) == 1:  # It is learned against the classes that are yet to come.
-                probability = 1 / (1 + np.exp(-np.float64(work.scores[0])))
-            error = (k == rows.labels[i]) - probability
+        label = observe(model.target, work.probabilities[0], rows.labels[i], rows.labels[:0])
+        for k in range(len(work.scores)):
+            error, curvature = _derivatives(model.target, work, label, k)
             if abs(error) * weight > NEGLIGIBLE:
-                curvature = (1 - SURPRISE) * probability * (1 - probability) + SURPRISE * error**2
                 _update(model.slots.numbers, inputs, k, weight * error, weight * curvature)
         _watch_numbers(state, row, model, work.sample)
     return 0
+
+
+@inlined
+def _class_derivatives(target: Target, work: Work, label: int, k: int) -> tuple[float, float]:
+    probability = work.probabilities[k]
+    if len(work.scores) == 1:  # It is learned against the classes that are yet to come.
+        probability = 1 / (1 + np.exp(-np.float64(work.scores[0])))
+    error = (k == label) - probability
+    return error, (1 - SURPRISE) * probability * (1 - probability) + SURPRISE * error**2
+
+
+@inlined
+def _number_derivatives(target: Records, work: Work, label: float, k: int) -> tuple[float, float]:
+    residual = SCORE_PER_SPREAD * residual_of(target[0], work.probabilities[0], label)
+    return CURVATURE * residual, CURVATURE
+
+
+# The loss's negative gradient and its curvature in score k.
+_derivatives = by_target(_number_derivatives, _class_derivatives)
 
 
 @inlined
@@ -250,7 +286,7 @@ def _answer(row: Floats, entries: Records, model: Model, work: Work) -> None:
             add_scaled(scores, one.value, model.slots.numbers[one.slot, WEIGHT])
     for k in range(len(scores)):
         work.probabilities[k] = scores[k]
-    softmax(work.probabilities)
+    link(model.target, work.probabilities)
 
 
 @inlined

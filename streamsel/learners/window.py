@@ -11,7 +11,7 @@ from streamsel.compiling import (
     Integers,
     inlined,
 )
-from streamsel.rows import Block, Row
+from streamsel.rows import Block, Row, Schema
 from streamsel.rows.block import grown
 from streamsel.saving import BadState, array, record, saved
 from streamsel.saving.kinds import Kind
@@ -40,6 +40,12 @@ class Rows(NamedTuple):
     def select(self, slots: slice | Integers) -> Rows:
         return Rows(self.values[slots], self.labels[slots], self.weights[slots])
 
+    def for_labels(self, schema: Schema) -> Rows:
+        """With room for numbers as labels, if the schema has those."""
+        if not schema.is_numeric or self.labels.dtype == np.float64:
+            return self
+        return self._replace(labels=self.labels.astype(np.float64))
+
     def widened(self, n_slots: int, n_columns: int) -> Rows:
         """With room for at least so many rows and columns."""
         held, width = self.values.shape
@@ -56,7 +62,7 @@ class Rows(NamedTuple):
 
 
 @inlined
-def store_row(rows: Rows, slot: int, row: Floats, label: int, weight: float) -> None:
+def store_row(rows: Rows, slot: int, row: Floats, label: float, weight: float) -> None:
     for j in range(len(row)):
         rows.values[slot, j] = row[j]
     rows.labels[slot], rows.weights[slot] = label, weight
@@ -85,7 +91,7 @@ def saved_rows(label_type: DTypeLike = np.int64, weight_type: DTypeLike = np.flo
     return record(
         Rows,
         values=array(np.float64, "slots", None),
-        labels=array(label_type, "slots"),
+        labels=array((label_type, np.float64), "slots"),
         weights=array(weight_type, "slots"),
     )
 
@@ -156,7 +162,7 @@ class Window:
         values, labels, weights = self.rows.widened(0, n_columns)
         return Block(
             values[slots, :n_columns],
-            labels[slots].astype(np.int64, copy=False),
+            labels[slots].astype(np.result_type(labels, np.int64), copy=False),
             weights[slots].astype(np.float64, copy=False),
             [self.originals[slot] for slot in slots.tolist()] if self.originals else None,
         )

@@ -17,6 +17,7 @@ from streamsel.compiling.lanes import prefetch
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
 from streamsel.learners.protocol import Bound, RowCalls
+from streamsel.learners.target import CLASSES, SAVED_TARGET, Target, new_numeric_target
 from streamsel.learners.window import (
     Rows,
     affordable_rows,
@@ -45,6 +46,7 @@ class KernelCalls(NamedTuple):
     _rows=saved_rows(np.uint16, np.float32),
     _levels=unset_or(array(np.int64, None)),
     _n_classes=unset_or(int),
+    _target=SAVED_TARGET,
 )
 class Windowed(Learner):
     """A subclass writes `_allocate`, and says how to call its two kernels.
@@ -55,7 +57,12 @@ class Windowed(Learner):
         One record that starts with the fields WINDOWED. A subclass declares it as saved.
     _rows
         Up to `state.window` rows, which is halved if they are too wide for their memory.
+    _target
+        For the kernels of `learners.target`. A schema of numbers makes the learner a regressor.
     """
+
+    learns_numbers = True
+    _target: Target = CLASSES
 
     def _start(self, dtype: np.dtype, window: int, seed: int | None = None) -> None:
         self._state = new_state(dtype, seed)
@@ -72,6 +79,8 @@ class Windowed(Learner):
 
     def reshape(self, schema: Schema) -> None:
         self._levels, self._n_classes = schema.levels, len(schema.classes)
+        if schema.is_numeric and not len(self._target):
+            self._target, self._rows = new_numeric_target(schema), self._rows.for_labels(schema)
         self._bound_window()
         self._make_room()
 
@@ -119,7 +128,9 @@ class Windowed(Learner):
 
 
 @inlined
-def keep_row(state: Record, rows: Rows, slot: int, row: Floats, label: int, weight: float) -> None:
+def keep_row(
+    state: Record, rows: Rows, slot: int, row: Floats, label: float, weight: float
+) -> None:
     """Count a row and store it, with its weight relative to the mean."""
     store_row(rows, slot, row, label, count_row(state, weight))
 

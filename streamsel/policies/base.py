@@ -27,6 +27,8 @@ class Point(NamedTuple):
 class Standing:
     """One candidate's curve and recent form. A loss is the metric, negated if bigger is better.
 
+    Under "mae" and "rmse", losses are in units of the selector's recent mean absolute error.
+
     Attributes
     ----------
     name

@@ -84,7 +84,7 @@ def _outgrown(candidate: Standing, curves: Progress) -> bool:
     """Behind, too flat to catch up, and of no use to the others."""
     gap, climb = candidate.behind["selector"], candidate.climb.value
     trifle = WORTH_SHARE * abs(curves.loss.value) + WORTH_LEAST
-    # Under log loss, `worth` protects a useful candidate; under other metrics only doubt can.
-    behind = gap.value > (-trifle if curves.metric == "log_loss" else gap.stderr)
+    # Under the pool's own loss, `worth` protects a useful candidate; else only doubt can.
+    behind = gap.value > (-trifle if curves.metric in ("log_loss", "mae", "rmse") else gap.stderr)
     catching_up = climb > 2 * trifle and DOUBLINGS * climb > gap.value - gap.stderr
     return behind and not catching_up and candidate.worth < trifle

@@ -76,7 +76,8 @@ class Batch:
     def to_predict(self) -> Iterator[Step]:
         """Blocks of all rows. The encoder does not change."""
         n_rows, start = self.table.n_rows, 0
-        whole = Block(self._numbers, np.zeros(n_rows, np.int64), np.ones(n_rows))
+        labels: Any = np.zeros(n_rows, self.encoder.schema.label_type)
+        whole = Block(self._numbers, labels, np.ones(n_rows))
         while start < n_rows:
             block, _ = self._encode(whole, start, n_rows, learn=False)
             yield Step(start, block, predict=True, learn=False)
@@ -232,7 +233,7 @@ def survey(table: Table, encoder: Encoder) -> tuple[Block, Schema]:
     """A table's rows, and their schema, as if they were learned next. The encoder is unchanged."""
     twin = copy.deepcopy(encoder)
     batch = Batch(table, twin)
-    labels = [next(iter(twin.labels.index), 0)] * table.n_rows
+    labels = [twin.labels.label_of(0) if twin.labels.index else 0] * table.n_rows
     for _ in batch.to_learn(labels, np.ones(table.n_rows)):
         pass
     blocks = [step.block for step in batch.to_predict()]

@@ -25,6 +25,7 @@ type Row = Any
     summary=tuple,
     only_text=bool,
     ids=tuple,
+    loss=str,
 )
 @dataclass(frozen=True, eq=False)
 class Schema:
@@ -49,6 +50,9 @@ class Schema:
         Whether every feature so far is free text.
     ids
         The columns that a Selector has found to hold ids, in the order found.
+    loss
+        What learners minimise: "log_loss" for classes, and "mae" or "rmse" for numbers. These
+        have one placeholder for `classes`, so that an answer is always as wide as that.
     """
 
     features: tuple[Hashable, ...]
@@ -58,11 +62,20 @@ class Schema:
     summary: tuple[int, ...] = ()
     only_text: bool = False
     ids: tuple[int, ...] = ()
+    loss: str = "log_loss"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.loss != "log_loss"
+
+    @property
+    def label_type(self) -> type:
+        return np.float64 if self.is_numeric else np.int64
 
 
 @saved(
     values=array(np.float64, "rows", None),
-    labels=array(np.int64, "rows"),
+    labels=array((np.int64, np.float64), "rows"),
     weights=array(np.float64, "rows"),
     originals=object,
     sparse=optional(record(SparseRows, starts=array(np.int64, None), entries=array(ENTRY, None))),
@@ -77,7 +90,7 @@ class Block:
         The dense part: shape (rows, columns), C order. Numbers within +-1e100, or category
         codes; NaN is missing. Codes may have gaps, and all that a learner never learned are alike.
     labels
-        Shape (rows,). Class indices; meaningless when predicting.
+        Shape (rows,). Class indices, or numbers; meaningless when predicting.
     weights
         Shape (rows,). Positive and finite; meaningless when predicting.
     originals
@@ -87,7 +100,7 @@ class Block:
     """
 
     values: Floats
-    labels: Integers
+    labels: NDArray[Any]
     weights: Floats
     originals: list[Row] | None = None
     sparse: SparseRows | None = None

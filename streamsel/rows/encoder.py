@@ -10,6 +10,7 @@ import numpy as np
 from streamsel.rows.block import Schema
 from streamsel.rows.categories import AMBIGUOUS, OWN_CODES, levels_for, spelling, stable_name
 from streamsel.rows.labels import Labels
+from streamsel.rows.numeric_labels import NumericLabels
 from streamsel.rows.table import Table
 from streamsel.rows.terms import SUMMARY_WIDTH
 from streamsel.rows.values import Hints
@@ -47,7 +48,7 @@ class Unseen(NamedTuple):
 
 
 @saved(
-    labels=Labels,
+    labels=Labels | NumericLabels,
     nominal=dict,
     text=dict,
     max_features=float,
@@ -94,7 +95,7 @@ class Encoder:
         nominal: Iterable[Hashable] | None = None,
         text: Iterable[Hashable] | None = None,
     ) -> None:
-        self.labels = Labels(classes)
+        self.labels: Any = Labels(classes)
         self.nominal, self.text = _names(nominal), _names(text)
         if both := [name for name in self.text if name in self.nominal]:
             raise ValueError(f"the feature {both[0]!r} cannot be both nominal and text")
@@ -107,6 +108,11 @@ class Encoder:
         self.codes: dict[Hashable, dict[Hashable, int]] = {}
         self.spellings: dict[Hashable, dict[str, int]] = {}
         self.schema = Schema((), np.zeros(0, np.int64), tuple(self.labels.index))
+
+    def expect_numbers(self, loss: str) -> None:
+        """Read labels as numbers, to be learned under "mae" or "rmse". Call it before any row."""
+        self.labels = NumericLabels()
+        self.schema = dataclasses.replace(self.schema, classes=tuple(self.labels.index), loss=loss)
 
     @property
     def hints(self) -> Hints:

@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -74,6 +75,16 @@ class Labels:
                     f"more than {MAX_CLASSES:,} classes: is the target continuous, or an id?"
                 )
         return list(new)
+
+    def find(self, label: Any) -> int | None:
+        """The class of a label that is given just as it was registered."""
+        try:
+            return self.index.get(label)
+        except TypeError:
+            return None
+
+    def label_of(self, code: int) -> Any:
+        return next(itertools.islice(self.index, code, None))
 
     def index_of(self, label: Any) -> int:
         """The class of a registered label, however it is given."""

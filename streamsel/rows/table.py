@@ -117,6 +117,15 @@ class Table:
         named = {str(label): probabilities[:, k] for k, label in enumerate(labels)}
         return nw.from_dict(named, backend=self.frame.implementation).to_native()
 
+    def wrap_numbers(self, numbers: Floats) -> Any:
+        """One number for each row, in the type of this batch and with its index."""
+        if self.frame is None:
+            return numbers
+        if self.frame.implementation.is_pandas_like():
+            pandas = nw.get_native_namespace(self.frame)
+            return pandas.Series(numbers, self.frame.to_native().index)
+        return nw.new_series("prediction", numbers, backend=self.frame.implementation).to_native()
+
     def wrap_labels(self, positions: Integers, labels: Sequence[Any]) -> Any:
         """`labels[position]` for each row, in the type of this batch and with its index."""
         kinds = {type(label) for label in labels}

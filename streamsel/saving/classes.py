@@ -10,8 +10,10 @@ from typing import Any
 # Our own classes, rebuilt from their declared state without a call to `__init__`.
 OURS = {
     "Selector": "selector:Selector",
+    "RegressionSelector": "regression:RegressionSelector",
     "Budget": "serving.budget:Budget",
     "Candidate": "selection.candidate:Candidate",
+    "Intervals": "selection.intervals:Intervals",
     "Pending": "serving.pending:Pending",
     "Pool": "selection.pool:Pool",
     "Reviewer": "selection.review:Reviewer",
@@ -34,6 +36,7 @@ OURS = {
     "Block": "rows.block:Block",
     "Encoder": "rows.encoder:Encoder",
     "Labels": "rows.labels:Labels",
+    "NumericLabels": "rows.numeric_labels:NumericLabels",
     "Schema": "rows.block:Schema",
     # Learners
     "ADTree": "learners.paper.adtree:ADTree",

@@ -55,12 +55,15 @@ def as_kind(declared: Any) -> Kind:
 
 
 def array(dtype: Any, *shape: int | str | None) -> Kind:
-    """An array. An axis has a fixed length, any (None), or a name: equal names, equal lengths."""
-    wanted = np.dtype(dtype)
+    """An array of a dtype, or of any in a tuple.
+
+    An axis has a fixed length, any (None), or a name: equal names, equal lengths.
+    """
+    allowed = [*map(np.dtype, dtype if isinstance(dtype, tuple) else (dtype,))]
 
     def load(value: Any, sizes: Sizes) -> Any:
-        if type(value) is not np.ndarray or value.dtype != wanted or value.ndim != len(shape):
-            raise _wrong(value, f"an array of {wanted} with {len(shape)} axes")
+        if type(value) is not np.ndarray or value.dtype not in allowed or value.ndim != len(shape):
+            raise _wrong(value, f"an array of {allowed[0]} with {len(shape)} axes")
         for axis, found in zip(shape, value.shape):
             expected = sizes.setdefault(axis, found) if isinstance(axis, str) else axis
             if expected is not None and found != expected:

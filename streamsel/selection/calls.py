@@ -14,6 +14,7 @@ from streamsel.rows import Block
 from streamsel.selection import mixing, recall
 from streamsel.selection.candidate import Candidate
 from streamsel.selection.evidence import Evidence
+from streamsel.selection.intervals import Intervals, keep_errors
 from streamsel.selection.pool import Pool
 from streamsel.selection.scoreboard import Scoreboard
 
@@ -27,6 +28,7 @@ class Parts(NamedTuple):
     pool: Pool
     scoreboard: Scoreboard
     predictions: recall.RecentPredictions
+    intervals: Intervals | None
 
 
 class Step(NamedTuple):
@@ -112,12 +114,15 @@ class Calls:
             features = recall.Features.of(block)
         out = self.out[:0] if self.reused else self.out
         arguments = self.answers, Rows.of(block), served, out, fits, parts.scoreboard.log
-        learn = partial(mixing.learn, *arguments, predicted)
+        learn = [partial(mixing.learn, *arguments, predicted)]
+        if parts.intervals:
+            log, errors = parts.scoreboard.log, parts.intervals.errors.rows
+            learn.append(partial(keep_errors, Rows.of(block), served, fits.states, log, errors))
         if self.timing is not None:
             served.rows["timing"] = self.timing
-            return [learn]
+            return learn
         slots = parts.predictions.slots
-        return [partial(recall.recall, features, served, fits, slots, len(out) > 0), learn]
+        return [partial(recall.recall, features, served, fits, slots, len(out) > 0), *learn]
 
     def give_evidence(self, row: int, evidence: Evidence) -> None:
         """Say what was served for a row that the next job learns."""

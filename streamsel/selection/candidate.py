@@ -29,7 +29,7 @@ def name_models(models: Any) -> dict[str, Any]:
             counts[name] += 1
             named[name if counts[name] == 1 else f"{name}_{counts[name]}"] = model
     else:
-        raise TypeError(f"models must be a dict or a list of classifiers, not {models!r}")
+        raise TypeError(f"models must be a dict or a list of models, not {models!r}")
     if not named:
         raise ValueError("models is empty; pass None for the default candidates")
     if "selector" in named:
@@ -92,7 +92,7 @@ class Candidate:
         try:
             self.model.predict_block(block, out)
             if not math.isfinite(out.sum()):
-                raise ValueError("its probabilities are NaN")
+                raise ValueError("its answer is not finite")
         except Exception as error:
             out.fill(math.nan)
             return error
@@ -130,7 +130,7 @@ class Candidate:
     def wake(self, schema: Schema) -> None:
         """Wake it; from its original copy if it failed again after its last bench."""
         if self.failures > 1 and self.original is not None:
-            self.model = adapt(self.original)
+            self.model = adapt(self.original, schema.is_numeric)
         self.awake = True
         if self.failures and (error := self.reshape(schema)):
             self.fail(error)

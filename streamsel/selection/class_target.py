@@ -1,4 +1,4 @@
-"""All that selection knows of classes: their scores, their loss, and what past labels say."""
+"""All that the pool's kernels know of classes: scores, loss, and what past labels say."""
 
 import math
 
@@ -8,12 +8,12 @@ from streamsel.compiling import Floats, Reals, Records, inlined
 from streamsel.compiling.lanes import load, store
 from streamsel.learners import numerics
 from streamsel.learners.numerics import LANES, softmax
-from streamsel.selection.fitting import TRACE
+from streamsel.selection.fitting import TRACE, combine, descend
 
 # The context: lines that say what the labels so far suggest, whatever the row holds. UNKNOWN is
 # IMPOSSIBLE for a class that came unannounced, until it is seen.
 USUAL, CONSTANT, LAST_LABEL, LAST_FEW, LAST_MANY, UNKNOWN = range(6)
-N_CONTEXT = 6
+N_CONTEXT, N_CALIBRATOR_TERMS = 6, 3
 IMPOSSIBLE = -1000.0
 # Added before a logarithm, so that one confident candidate cannot veto a class.
 SOFTENING = 0.001
@@ -30,7 +30,7 @@ CLASS = np.dtype(
 
 
 @inlined
-def to_signal(answer: Floats, signal: Floats) -> None:
+def to_signal(classes: Records, answer: Floats, signal: Floats) -> None:
     """A candidate's answer on the scale where answers are added: log probabilities."""
     for c in range(0, len(signal), LANES):
         store(signal, c, numerics.log(load(answer, c, LANES, 0) + SOFTENING))
@@ -56,18 +56,41 @@ def write_context(classes: Records, context: Reals) -> None:
 
 
 @inlined
-def is_foreseen(context: Floats, label: int) -> bool:
+def score(classes: Records, signals: Floats, terms: Records, results: Floats) -> None:
+    """Calibrate each candidate, and pool them."""
+    n = len(terms) - 1
+    pooled, n_present, voiced = results[n], 0, False
+    for k in range(n):
+        scores = signals[n + N_CONTEXT + k]
+        if math.isnan(signals[k, 0]):
+            scores[0], results[k, 0] = math.nan, math.nan
+            continue
+        combine(signals, terms[k, :N_CALIBRATOR_TERMS], scores)
+        to_answer(signals[n:], scores, results[k])
+        n_present += 1
+        voiced |= terms[n, k].prior > 0
+    combine(signals, terms[n], pooled)
+    if not voiced:  # Those with a say have failed, so the rest share it.
+        for k in range(n):
+            if not math.isnan(signals[k, 0]):
+                for c in range(len(pooled)):
+                    pooled[c] += signals[n + N_CONTEXT + k, c] / n_present
+    to_answer(signals[n:], pooled, pooled)
+
+
+@inlined
+def is_foreseen(classes: Records, context: Floats, label: int) -> bool:
     return not context[UNKNOWN, label]
 
 
 @inlined
-def is_surprise(answer: Floats, label: int) -> bool:
+def is_surprise(classes: Records, answer: Floats, label: int) -> bool:
     return bool(answer[label] < SURPRISE)
 
 
 @inlined
 def set_gradients(
-    signals: Floats, terms: Records, answer: Floats, label: int
+    classes: Records, signals: Floats, terms: Records, answer: Floats, label: int
 ) -> tuple[float, float]:
     """Set each term's gradient of the log loss, and return the slope and bend along them."""
     for term in terms:
@@ -80,7 +103,16 @@ def set_gradients(
 
 
 @inlined
-def count_label(classes: Records, label: int, weight: float, seen: int) -> bool:
+def move_weights(
+    classes: Records, signals: Floats, terms: Records, curvature: Floats, relative_stiffness: float
+) -> None:
+    descend(signals, terms, curvature, relative_stiffness, 0)
+
+
+@inlined
+def count_label(
+    classes: Records, signals: Floats, results: Floats, label: int, weight: float, seen: int
+) -> bool:
     """Add a label to the context, and return whether it is the first of its class."""
     own = classes[label]
     is_first = own.count == 0

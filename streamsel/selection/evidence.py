@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import Integers, Singles
+from streamsel.compiling import Integers, Reals
 from streamsel.saving import array, optional, record
 from streamsel.selection.class_target import IMPOSSIBLE, N_CONTEXT, UNKNOWN
 
@@ -22,11 +22,11 @@ class Evidence(NamedTuple):
     """
 
     asked_at: int
-    lines: Singles
+    lines: Reals
     columns: Integers | None = None
 
     @classmethod
-    def of(cls, asked_at: int, lines: Singles) -> Evidence:
+    def of(cls, asked_at: int, lines: Reals) -> Evidence:
         width = lines.shape[1]
         if width <= KEPT_COLUMNS + 1:
             return cls(asked_at, lines.copy())
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
         """That of a model that knows no class yet."""
         return cls(0, np.zeros((1, 0), np.float32))
 
-    def restore(self, lines: Singles) -> None:
+    def restore(self, lines: Reals) -> None:
         """Fill lines of today's width. Classes that have come since had no chance."""
         width = self.lines.shape[1] if self.columns is None else self.columns[-1]
         if width < lines.shape[1]:
@@ -57,6 +57,6 @@ class Evidence(NamedTuple):
 SAVED_EVIDENCE = record(
     Evidence,
     asked_at=int,
-    lines=array(np.float32, None, None),
+    lines=array((np.float32, np.float64), None, None),
     columns=optional(array(np.int64, None)),
 )

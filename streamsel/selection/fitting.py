@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import Floats, Records, inlined
+from streamsel.compiling import Floats, Record, Records, inlined
 
 # In squared standard errors. More spares a calibrated candidate, and corrects others later.
 DOUBT = 2.0
@@ -52,17 +52,52 @@ def add_row(
 
 
 @inlined
-def descend(signals: Floats, terms: Records, curvature: Floats, relative_stiffness: float) -> None:
+def descend(
+    signals: Floats, terms: Records, curvature: Floats, relative_stiffness: float, first: int
+) -> None:
     """One sweep of coordinate descent. The minimum moves slowly, so one keeps up with it."""
-    for j in range(len(terms)):
+    for j in range(first, len(terms)):
         term = terms[j]
-        if term.stiffness < math.inf and not math.isnan(signals[term.line, 0]):
+        if _is_free(signals, term):
             stiffness = term.stiffness + relative_stiffness * curvature[j, j]
-            force = term.pull + stiffness * (term.prior - term.weight)
-            for m in range(len(terms)):
-                force -= curvature[j, m] * terms[m].weight
+            force = _force(terms, curvature, j, stiffness)
             total = curvature[j, j] + stiffness
             shift = term.weight + force / total - term.prior
             if term.doubted:  # It stays at its prior until it is further off than chance explains.
                 shift *= max(1 - DOUBT / (shift * shift * total + TRACE), 0)
             term.weight = max(term.prior + shift, term.lowest)
+
+
+@inlined
+def trade(signals: Floats, terms: Records, curvature: Floats, n: int) -> None:
+    """One sweep over the first `n` weights, which sum to 1: each trades with the heaviest."""
+    top, total = 0, 0.0
+    for j in range(n):
+        total += terms[j].weight
+        top = j if terms[j].weight > terms[top].weight else top
+    heaviest = terms[top]
+    for j in range(n if _is_free(signals, heaviest) and total else 0):
+        terms[j].weight /= total
+    for j in range(n if _is_free(signals, heaviest) else 0):
+        term = terms[j]
+        if j != top and _is_free(signals, term):
+            force = _force(terms, curvature, j, term.stiffness)
+            force -= _force(terms, curvature, top, heaviest.stiffness)
+            bend = max(curvature[j, j] + curvature[top, top] - 2 * curvature[j, top], 0.0)
+            step = force / (bend + term.stiffness + heaviest.stiffness)
+            step = min(max(step, -term.weight), heaviest.weight)
+            term.weight, heaviest.weight = term.weight + step, heaviest.weight - step
+
+
+@inlined
+def _is_free(signals: Floats, term: Record) -> bool:
+    return bool(term.stiffness < math.inf and not math.isnan(signals[term.line, 0]))
+
+
+@inlined
+def _force(terms: Records, curvature: Floats, j: int, stiffness: float) -> float:
+    """The approximate loss's negative gradient in one weight."""
+    force = terms[j].pull + stiffness * (terms[j].prior - terms[j].weight)
+    for m in range(len(terms)):
+        force -= curvature[j, m] * terms[m].weight
+    return force

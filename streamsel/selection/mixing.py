@@ -6,22 +6,23 @@ With K candidates, fit k < K calibrates candidate k, and fit K is the pool. Thei
     0 .. K-1      each candidate's answer, on the scale of scores; NaN if it gave none
     K .. K+5      the context
     K+6 .. 2K+5   each candidate's calibrated scores
+
+What differs between classes and numbers is in `class_target` and `number_target`.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import Floats, Record, Records, Singles, inlined, lean_kernel
+from streamsel.compiling import Floats, Reals, Record, Records, by_dtype, inlined, lean_kernel
 from streamsel.learners.numerics import PROGRESS, count_row
 from streamsel.learners.window import Rows
-from streamsel.selection import class_target as target
-from streamsel.selection.class_target import N_CONTEXT
-from streamsel.selection.fitting import add_row, combine, descend
+from streamsel.selection import class_target, number_target
+from streamsel.selection.class_target import N_CALIBRATOR_TERMS, N_CONTEXT
+from streamsel.selection.fitting import add_row
 from streamsel.selection.score_sums import Log
 
-N_CALIBRATOR_TERMS = 3
 # A fit remembers half the rows so far, within these bounds. Longer is steadier, and lags more.
 SHORTEST_MEMORY, LONGEST_MEMORY = 32, 2500
 # A calibrator's prior counts as this many rows of its own data, whatever the scale of its scores.
@@ -42,6 +43,17 @@ STEADY_FROM, SWEEP_EVERY = 256, 4
 ) = range(7)
 
 STATE = np.dtype([*PROGRESS, ("rows", "f8"), ("n_classes_seen", "i8")], align=True)
+
+
+def _of_target(name: str) -> Any:
+    """A kernel of the target that its first argument, the record of labels, belongs to."""
+    return by_dtype(number_target.NUMBER, getattr(number_target, name), getattr(class_target, name))
+
+
+to_signal, write_context, score = map(_of_target, ("to_signal", "write_context", "score"))
+is_foreseen, is_surprise = map(_of_target, ("is_foreseen", "is_surprise"))
+set_gradients, move_weights = map(_of_target, ("set_gradients", "move_weights"))
+count_label, forget_labels = map(_of_target, ("count_label", "forget_recent_labels"))
 
 
 class Fits(NamedTuple):
@@ -68,7 +80,7 @@ class Served(NamedTuple):
     """
 
     rows: Records
-    evidence: Singles
+    evidence: Reals
 
 
 @lean_kernel
@@ -89,10 +101,12 @@ def learn(
     for i in range(len(rows.labels)):
         label, timing = rows.labels[i], served.rows[i].timing
         if timing in (UNASKED, STALE, REHEARSED):
-            target.forget_recent_labels(fits.labels)
+            forget_labels(fits.labels)
         if timing == REHEARSED:
-            state.n_classes_seen += target.count_label(fits.labels, label, 1.0, 0)
-            target.forget_recent_labels(fits.labels)
+            state.n_classes_seen += count_label(
+                fits.labels, fits.signals, fits.results, label, 1.0, 0
+            )
+            forget_labels(fits.labels)
             continue
         if timing in (LATE, STALE):
             _read_evidence(fits, served.evidence[i])
@@ -115,21 +129,23 @@ def learn(
             _read_answers(fits, answers, i)
             _score(fits)
         # With one class, every fit would learn only to ignore its candidate.
-        informative = state.n_classes_seen > 1 and target.is_foreseen(fits.signals[n:], label)
+        informative = state.n_classes_seen > 1 and is_foreseen(fits.labels, fits.signals[n:], label)
         if informative and timing != UNMATCHED:
             _update_fits(state, fits, label, outcome.weight)
-        state.n_classes_seen += target.count_label(fits.labels, label, outcome.weight, state.seen)
+        state.n_classes_seen += count_label(
+            fits.labels, fits.signals, fits.results, label, outcome.weight, state.seen
+        )
         if timing in (UNASKED, STALE):
-            target.forget_recent_labels(fits.labels)
+            forget_labels(fits.labels)
 
 
 @lean_kernel
 def forget_recent_labels(labels: Records) -> None:
-    target.forget_recent_labels(labels)
+    forget_labels(labels)
 
 
 @inlined
-def _copy(source: Floats | Singles, copy: Floats) -> None:
+def _copy(source: Reals, copy: Floats) -> None:
     for c in range(len(copy)):
         copy[c] = source[c]
 
@@ -139,53 +155,36 @@ def _read_answers(fits: Fits, answers: Floats, i: int) -> None:
     for k in range(len(answers)):
         fits.signals[k, 0] = answers[k, i, 0]
         if not math.isnan(answers[k, i, 0]):
-            target.to_signal(answers[k, i], fits.signals[k])
-    target.write_context(fits.labels, fits.signals[len(answers) :])
+            to_signal(fits.labels, answers[k, i], fits.signals[k])
+    write_context(fits.labels, fits.signals[len(answers) :])
 
 
 @lean_kernel
-def _read_evidence(fits: Fits, evidence: Singles) -> None:
+def _read_evidence(fits: Fits, evidence: Reals) -> None:
     n = len(fits.terms) - 1
     for k in range(n + N_CONTEXT):
         _copy(evidence[k], fits.signals[k])
         if k < n and not math.isnan(evidence[k, 0]):
-            target.to_signal(fits.signals[k], fits.signals[k])
+            to_signal(fits.labels, fits.signals[k], fits.signals[k])
 
 
 @lean_kernel
 def _score(fits: Fits) -> None:
-    signals, terms, results, n = fits.signals, fits.terms, fits.results, len(fits.terms) - 1
-    pooled, n_present, voiced = results[n], 0, False
-    for k in range(n):
-        scores = signals[n + N_CONTEXT + k]
-        if math.isnan(signals[k, 0]):
-            scores[0], results[k, 0] = math.nan, math.nan
-            continue
-        combine(signals, terms[k, :N_CALIBRATOR_TERMS], scores)
-        target.to_answer(signals[n:], scores, results[k])
-        n_present += 1
-        voiced |= terms[n, k].prior > 0
-    combine(signals, terms[n], pooled)
-    if not voiced:  # Those with a say have failed, so the rest share it.
-        for k in range(n):
-            if not math.isnan(signals[k, 0]):
-                for c in range(len(pooled)):
-                    pooled[c] += signals[n + N_CONTEXT + k, c] / n_present
-    target.to_answer(signals[n:], pooled, pooled)
+    score(fits.labels, fits.signals, fits.terms, fits.results)
 
 
 @inlined
-def _update_fits(state: Record, fits: Fits, label: int, weight: float) -> None:
+def _update_fits(state: Record, fits: Fits, label: float, weight: float) -> None:
     n = len(fits.terms) - 1
     fade = 1 - 1 / min(max(state.seen / 2, SHORTEST_MEMORY), LONGEST_MEMORY)
     state.rows = state.rows * fade + 1
     due = state.seen < STEADY_FROM or state.seen % SWEEP_EVERY == 0
-    due = due or target.is_surprise(fits.results[n], label)
+    due = due or is_surprise(fits.labels, fits.results[n], label)
     for k in range(n + 1):
-        if not math.isnan(fits.results[k, 0]):
+        if (k == n or fits.terms[k, 0].weight) and not math.isnan(fits.results[k, 0]):
             terms = fits.terms[k, : N_CALIBRATOR_TERMS if k < n else fits.terms.shape[1]]
-            slope, bend = target.set_gradients(fits.signals, terms, fits.results[k], label)
+            slope, bend = set_gradients(fits.labels, fits.signals, terms, fits.results[k], label)
             add_row(terms, fits.curvature[k], weight, slope, bend, fade)
             if due:
                 stiffness = PRIOR_ROWS / state.rows if k < n else 0.0
-                descend(fits.signals, terms, fits.curvature[k], stiffness)
+                move_weights(fits.labels, fits.signals, terms, fits.curvature[k], stiffness)

@@ -7,9 +7,10 @@ import numpy as np
 from streamsel.learners.numerics import new_state
 from streamsel.rows import Floats
 from streamsel.saving import array, record, saved
-from streamsel.selection import class_target as target
-from streamsel.selection import mixing, weighing
+from streamsel.selection import class_target, mixing, number_target, weighing
+from streamsel.selection.class_target import CONSTANT, N_CALIBRATOR_TERMS, N_CONTEXT, USUAL
 from streamsel.selection.fitting import TERM
+from streamsel.selection.target import TARGETS, Target
 
 # How hard a weight is held to its prior: higher needs more evidence to move it.
 POOL_STIFFNESS = 14.0
@@ -21,13 +22,14 @@ FLATTEST = 0.05
 
 
 @saved(
+    loss=str,
     stiffness=float,
     fits=record(
         mixing.Fits,
         states=array(mixing.STATE, 1),
         terms=array(TERM, "fits", "terms"),
         curvature=array(np.float64, "fits", "terms", "terms"),
-        labels=array(target.CLASS, "width"),
+        labels=array((class_target.CLASS, number_target.NUMBER), "width"),
         signals=array(np.float64, None, "width"),
         results=array(np.float64, "fits", "width"),
     ),
@@ -37,45 +39,58 @@ class Pool:
 
     Parameters
     ----------
+    target
+        Classes or numbers.
     n_candidates
         How many candidates there are.
     calibrate
         Whether to calibrate each candidate.
     follow_evidence
-        Whether weights move away from their priors, to lower the log loss.
+        Whether weights move away from their priors, to lower the loss.
     recent_labels
         Whether the last few labels are inputs of the pool.
     """
 
     def __init__(
-        self, n_candidates: int, calibrate: bool, follow_evidence: bool, recent_labels: bool
+        self,
+        target: Target,
+        n_candidates: int,
+        calibrate: bool,
+        follow_evidence: bool,
+        recent_labels: bool,
     ) -> None:
-        n = n_candidates
+        n, self.loss = n_candidates, target.loss
         self.stiffness = POOL_STIFFNESS if follow_evidence else math.inf
-        context = [target.USUAL]
-        context += [target.LAST_LABEL, target.LAST_FEW, target.LAST_MANY] if recent_labels else []
-        width = max(n + len(context), mixing.N_CALIBRATOR_TERMS)
-        context += [target.UNKNOWN] * (width - n - len(context))
+        n_lines, context = target.layout(n, recent_labels)
+        width = n + len(context)
         terms = np.zeros((n + 1, width), TERM)
         terms["stiffness"], terms["lowest"] = math.inf, -math.inf
-        calibrators, pool = terms[:n, : mixing.N_CALIBRATOR_TERMS], terms[n]
-        calibrators["line"] = [[k, n + target.USUAL, n + target.CONSTANT] for k in range(n)]
-        calibrators["weight"] = calibrators["prior"] = 1, 0, 0
-        calibrators["lowest"][:, 0] = FLATTEST
-        pool["line"] = [n + target.N_CONTEXT + k for k in range(n)] + [n + c for c in context]
-        pool["lowest"][:n] = 0
-        calibrators["doubted"] = pool["doubted"][n:] = True
-        if calibrate:
-            calibrators["stiffness"] = 0.02, 2, 2
-            pool["stiffness"][n:] = CONTEXT_STIFFNESS
+        calibrators, pool = terms[:n, :N_CALIBRATOR_TERMS], terms[n]
+        pool["line"] = [n + N_CONTEXT + k for k in range(n)] + context
+        pool["lowest"][:n], pool["doubted"][n:] = 0, True
+        pool["stiffness"][n:] = CONTEXT_STIFFNESS if calibrate else math.inf
+        if target.calibrates_each:
+            calibrators["line"] = [[k, n + USUAL, n + CONSTANT] for k in range(n)]
+            calibrators["weight"] = calibrators["prior"] = 1, 0, 0
+            calibrators["lowest"][:, 0], calibrators["doubted"] = FLATTEST, True
+            calibrators["stiffness"] = (0.02, 2, 2) if calibrate else math.inf
         self.fits = mixing.Fits(
             new_state(mixing.STATE, seed=None),
             terms,
             np.zeros((n + 1, width, width)),
-            np.zeros(0, target.CLASS),
-            np.zeros((2 * n + target.N_CONTEXT, 0)),
+            target.new_labels(0, False),
+            np.zeros((n_lines, 0)),
             np.zeros((n + 1, 0)),
         )
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.loss]
+
+    @property
+    def unit(self) -> float:
+        """The size of a typical loss."""
+        return self.target.unit(self.fits.labels) if len(self.fits.labels) else 1.0
 
     @property
     def n_candidates(self) -> int:
@@ -89,8 +104,7 @@ class Pool:
         """Make room. A class added after the first rows was not foreseen, and is scored so."""
         fits = self.fits
         if n_classes > len(fits.labels):
-            labels = np.zeros(n_classes, target.CLASS)
-            labels["unknown"] = fits.states["seen"].item() > 0
+            labels = self.target.new_labels(n_classes, fits.states["seen"].item() > 0)
             labels[: len(fits.labels)] = fits.labels
             signals, results = (np.zeros((len(a), n_classes)) for a in (fits.signals, fits.results))
             self.fits = fits._replace(labels=labels, signals=signals, results=results)
@@ -105,9 +119,11 @@ class Pool:
         return shares
 
     def worths(self, rows_awake: list[int]) -> list[float]:
-        """The rise in log loss per row if a candidate left and the other weights made up for it."""
-        worths = np.empty(self.n_candidates)
-        weighing.find_worths(self.fits.terms[-1], self.fits.curvature[-1].copy(), worths)
+        """The rise in loss per row if a candidate left and the other weights made up for it."""
+        n, curvature = self.n_candidates, self.fits.curvature[-1].copy()
+        curvature[:n, :n] += self.target.sum_stiffness
+        worths = np.empty(n)
+        weighing.find_worths(self.fits.terms[-1], curvature, worths)
         remembered = self.fits.states["rows"].item()
         rows = [max(min(awake, remembered), 1) for awake in rows_awake]
         return [worth / (2 * count) for worth, count in zip(worths.tolist(), rows)]

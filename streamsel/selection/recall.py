@@ -8,8 +8,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from streamsel.compiling import Floats, Records, Singles, inlined, lean_kernel
+from streamsel.compiling import Floats, Reals, Records, inlined, lean_kernel
 from streamsel.rows import Block
 from streamsel.rows.sparse import SparseRows
 from streamsel.saving import array, record, saved
@@ -50,7 +51,7 @@ class Slots(NamedTuple):
 
     states: Records
     heads: Records
-    evidence: Singles
+    evidence: Reals
 
 
 @saved(
@@ -58,15 +59,15 @@ class Slots(NamedTuple):
         Slots,
         states=array(STATE, 1),
         heads=array(SLOT, "slots"),
-        evidence=array(np.float32, "slots", None, None),
+        evidence=array((np.float32, np.float64), "slots", None, None),
     )
 )
 class RecentPredictions:
     """Owns the table. A new prediction takes the place of any other in its slot."""
 
-    def __init__(self, n_candidates: int) -> None:
+    def __init__(self, n_candidates: int, answer_type: type) -> None:
         self.slots = Slots(
-            np.zeros(1, STATE), *_blank(FIRST_SLOTS, n_candidates + N_CONTEXT + 1, 0)
+            np.zeros(1, STATE), *_blank(FIRST_SLOTS, n_candidates + N_CONTEXT + 1, 0, answer_type)
         )
 
     def reshape(self, width: int) -> None:
@@ -74,7 +75,9 @@ class RecentPredictions:
         n_slots, n_lines, old_width = self.slots.evidence.shape
         if width != old_width:
             n_slots = min(n_slots, _most_slots(n_lines, width))
-            self.slots = Slots(self.slots.states, *_blank(n_slots, n_lines, width))
+            self.slots = Slots(
+                self.slots.states, *_blank(n_slots, n_lines, width, self.slots.evidence.dtype)
+            )
 
     def review(self) -> None:
         """Grow if labels are missing their predictions for want of room."""
@@ -83,9 +86,10 @@ class RecentPredictions:
         if min(n_dropped, n_missed) < len(heads) // 2:
             return
         states["n_dropped"] = states["n_missed"] = 0
+        _, n_lines, width = evidence.shape
         wanted = min(16 * len(heads), 2 << n_predictions.bit_length())
-        if (n_slots := min(wanted, _most_slots(*evidence.shape[1:]))) > len(heads):
-            self.slots = Slots(states, *_blank(n_slots, *evidence.shape[1:]))
+        if (n_slots := min(wanted, _most_slots(n_lines, width))) > len(heads):
+            self.slots = Slots(states, *_blank(n_slots, n_lines, width, evidence.dtype))
             places = heads["key"] % n_slots
             self.slots.heads[places], self.slots.evidence[places] = heads, evidence
 
@@ -93,20 +97,21 @@ class RecentPredictions:
         """About what share of these rows the user has predicted."""
         return _count_asked(Features.of(block), self.slots) / len(block)
 
-    def last_evidence(self) -> Singles:
+    def last_evidence(self) -> Reals:
         """Valid until the next label or prediction."""
-        evidence: Singles = self.slots.evidence[self.slots.states["last_slot"].item()]
+        evidence: Reals = self.slots.evidence[self.slots.states["last_slot"].item()]
         return evidence
 
     def new_served(self, n_rows: int) -> Served:
         rows = np.full(n_rows, NOT_ASKED, SERVED_ROW)
-        return Served(rows, np.empty((n_rows, *self.slots.evidence.shape[1:]), np.float32))
+        evidence = self.slots.evidence
+        return Served(rows, np.empty((n_rows, *evidence.shape[1:]), evidence.dtype))
 
 
-def _blank(n_slots: int, n_lines: int, width: int) -> tuple[Records, Singles]:
+def _blank(n_slots: int, n_lines: int, width: int, dtype: DTypeLike) -> tuple[Records, Reals]:
     heads = np.zeros(n_slots, SLOT)
     heads["asked_at"] = NOT_ASKED
-    return heads, np.zeros((n_slots, n_lines, width), np.float32)
+    return heads, np.zeros((n_slots, n_lines, width), dtype)
 
 
 def _most_slots(n_lines: int, width: int) -> int:

@@ -66,7 +66,7 @@ class Reviewer:
         step = min(max((1 << n.bit_length()) // (2 * per_doubling), 1), REVIEW_EVERY)
         regular, asked = (n // step + 1) * step, max(self.policy.next_review(n), n + 1)
         self.due = int(min(regular, asked))
-        self.scoreboard.score(n, schema.classes)
+        self.scoreboard.score(n, schema.classes, self.pool.unit)
         source = self.leader
         self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
         troubled = any(one.failed or one.failures for one in self.candidates)
@@ -148,11 +148,11 @@ class Reviewer:
         elif progress.jumped:
             parts.append("the loss jumped")
         if math.isfinite(old.recent.stderr + new.recent.stderr):
-            sign, metric = self.scoreboard.sign, progress.metric.replace("_", " ")
+            unit, metric = self.scoreboard.shown_unit, progress.metric.replace("_", " ")
             parts.append(
-                f"recent {metric} is {sign * new.recent.value:.3f} for {target} and "
-                f"{sign * old.recent.value:.3f} for {source} "
-                f"(gap known to ±{new.behind[source].stderr:.3f})"
+                f"recent {metric} is {unit * new.recent.value:.3f} for {target} and "
+                f"{unit * old.recent.value:.3f} for {source} "
+                f"(gap known to ±{abs(unit) * new.behind[source].stderr:.3f})"
             )
         parts.append(
             f"{target} now has {self.weights[target]:.0%} of the weight and "

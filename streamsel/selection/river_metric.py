@@ -8,36 +8,38 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamsel.saving import list_of, saved
+from streamsel.selection.target import TARGETS, Target
 
 # A score's standard error comes from its spread over this many interleaved parts of the rows.
 PARTS = 4
-# river's metrics that a compiled one stands in for.
-_COMPILED = {"LogLoss": "log_loss", "CrossEntropy": "log_loss"}
 
 
-def read_metric(metric: Any, n_models: int) -> str | RiverMetric:
+def numeric_loss(metric: Any) -> str:
+    """The loss under which a regressor learns, to do well by this metric."""
+    return "rmse" if read_metric(metric, TARGETS["mae"], 0) == "rmse" else "mae"
+
+
+def read_metric(metric: Any, target: Target, n_models: int) -> str | RiverMetric:
     """The name of a compiled metric, or else a scorer for the user's."""
     if metric is None:
-        return "log_loss"
-    if metric in ("log_loss", "accuracy", "roc_auc"):
-        return str(metric)
+        return target.loss
+    if isinstance(metric, str) and metric in target.metrics:
+        return metric
     if isinstance(metric, UserList):  # As river's `Metrics` is.
         names = " + ".join(type(part).__name__ for part in metric)
         raise ValueError(
             f"metric must give one score to rank the candidates by, and {names} gives "
             f"{len(metric)}: pass one of them, and give the sum to `progressive_val_score`"
         )
-    if isinstance(metric, type) or not hasattr(metric, "requires_labels"):
-        raise ValueError(
-            'metric must be "log_loss", "accuracy", "roc_auc" or a river classification metric, '
-            f"not {metric!r}"
-        )
+    if isinstance(metric, type) or _kind_of(metric) != target.kind:
+        names = ", ".join(f'"{name}"' for name in target.metrics)
+        raise ValueError(f"metric must be {names} or a river {target.kind} metric, not {metric!r}")
     if not _is_one_score(metric):
         raise ValueError(
             f"metric must give one score to rank the candidates by, and {type(metric).__name__} "
             "does not"
         )
-    return _COMPILED.get(type(metric).__name__) or RiverMetric(metric, n_models)
+    return target.compiled.get(type(metric).__name__) or RiverMetric(metric, n_models)
 
 
 @saved(metric=object, name=str, bigger_is_better=bool, judges_thresholds=bool, _spans=list_of(list))
@@ -48,7 +50,9 @@ class RiverMetric:
         self.metric = metric
         self.name = type(metric).__name__
         self.bigger_is_better = bool(metric.bigger_is_better)
-        self.judges_thresholds = metric.requires_labels and self.name != "Accuracy"
+        self.judges_thresholds = (
+            getattr(metric, "requires_labels", False) and self.name != "Accuracy"
+        )
         self._spans = [self._fresh(1 + PARTS) for _ in range(n_models)]
 
     def tally(self, log: Any, start: int, stop: int, classes: Sequence[Any], pairs: Any) -> None:
@@ -62,14 +66,10 @@ class RiverMetric:
                 if math.isnan(shares[0]):
                     break
                 label, weight = outcomes[row % len(outcomes)].item()
-                answer = dict.fromkeys(labels, 0.0)
-                for name, share in zip(labels, shares):
-                    answer[name] += share
-                if self.metric.requires_labels:
-                    answer = labels[shares.index(max(shares))]
+                truth, answer = self._as_river(labels, label, shares)
                 weighted = (weight,) if weight != 1 and self.metric.works_with_weights else ()
                 for metric in (recent, whole, parts[row % PARTS]):
-                    metric.update(labels[label], answer, *weighted)
+                    metric.update(truth, answer, *weighted)
             else:
                 span_rows = stop - (1 << ((stop - 1).bit_length() - 1))
                 variance = _stderr(parts) ** 2 * span_rows
@@ -87,6 +87,17 @@ class RiverMetric:
         self._spans[model] = self._fresh(1 + PARTS)
         return float(whole.get()), _stderr(parts)
 
+    def _as_river(self, labels: list[Any], label: Any, shares: list[float]) -> tuple[Any, Any]:
+        """A row's label and answer, as the metric takes them."""
+        if isinstance(label, float):
+            return label, shares[0]
+        if self.metric.requires_labels:
+            return labels[label], labels[shares.index(max(shares))]
+        answer = dict.fromkeys(labels, 0.0)
+        for name, share in zip(labels, shares):
+            answer[name] += share
+        return labels[label], answer
+
     def _fresh(self, count: int) -> list[Any]:
         shared = {"cm": None} if "cm" in self.metric._get_params() else {}
         return [self.metric.clone(shared) for _ in range(count)]
@@ -98,6 +109,12 @@ class RiverMetric:
         wanted = self.metric.pos_val
         positive = wanted if wanted in classes else max(classes, key=str)
         return [wanted if label == positive else not wanted for label in classes]
+
+
+def _kind_of(metric: Any) -> str | None:
+    if hasattr(metric, "requires_labels"):
+        return "classification"
+    return "regression" if hasattr(metric, "bigger_is_better") else None
 
 
 def _is_one_score(metric: Any) -> bool:

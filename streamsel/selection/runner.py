@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,11 +17,13 @@ from streamsel.saving import list_of, saved
 from streamsel.selection.calls import Calls, Job, Parts
 from streamsel.selection.candidate import Candidate
 from streamsel.selection.evidence import Evidence
+from streamsel.selection.intervals import Intervals
 from streamsel.selection.pool import Pool
 from streamsel.selection.recall import RecentPredictions
 from streamsel.selection.review import Reviewer
 from streamsel.selection.river_metric import RiverMetric, read_metric
 from streamsel.selection.scoreboard import Scoreboard
+from streamsel.selection.target import Target
 
 type Failures = dict[Candidate, Exception]
 
@@ -31,6 +34,7 @@ type Failures = dict[Candidate, Exception]
     scoreboard=Scoreboard,
     reviewer=Reviewer,
     predictions=RecentPredictions,
+    intervals=Intervals | None,
     schema=Schema,
     transient=("row_calls", "_seen", "_looked_at"),
 )
@@ -44,17 +48,23 @@ class Runner:
     """
 
     def __init__(
-        self, candidates: list[Candidate], policy: Policy, metric: Any, recent_labels: bool
+        self,
+        target: Target,
+        candidates: list[Candidate],
+        policy: Policy,
+        metric: Any,
+        recent_labels: bool,
     ) -> None:
         self.candidates = candidates
-        scorer = read_metric(metric, len(candidates) + 1)
+        scorer = read_metric(metric, target, len(candidates) + 1)
         # Calibration aims at log loss, and would undo a threshold that suits F1 or recall.
         calibrate = not (isinstance(scorer, RiverMetric) and scorer.judges_thresholds)
-        self.pool = Pool(len(candidates), calibrate, scorer == "log_loss", recent_labels)
-        self.scoreboard = Scoreboard(len(candidates) + 1, scorer)
+        self.pool = Pool(target, len(candidates), calibrate, scorer == target.loss, recent_labels)
+        self.scoreboard = Scoreboard(target, len(candidates) + 1, scorer)
         self.reviewer = Reviewer(candidates, policy, self.pool, self.scoreboard)
-        self.predictions = RecentPredictions(len(candidates))
-        self.schema = Schema((), np.zeros(0, np.int64), ())
+        self.predictions = RecentPredictions(len(candidates), target.answer_type)
+        self.intervals = Intervals() if target.has_intervals else None
+        self.schema = Schema((), np.zeros(0, np.int64), (), loss=target.loss)
         self._restore_transient()
         self.reviewer.review(0, self.schema)
 
@@ -69,6 +79,10 @@ class Runner:
         return int(self._seen[0])
 
     @property
+    def target(self) -> Target:
+        return self.pool.target
+
+    @property
     def awake(self) -> list[Candidate]:
         return [one for one in self.candidates if one.awake]
 
@@ -77,7 +91,7 @@ class Runner:
         self.schema, self.row_calls = schema, None
         self.pool.add_classes(len(schema.classes))
         self.predictions.reshape(len(schema.classes))
-        self.scoreboard.make_room(len(schema.classes), self.reviewer.due)
+        self._make_room()
         suited = [one for one in self.candidates if one.suits(schema)]
         if failures := {one: error for one in suited if (error := one.reshape(schema))}:
             self._bench(failures)
@@ -111,8 +125,15 @@ class Runner:
             start = stop
 
     def calls(self, block: Block, out: Floats, reused: bool = False) -> Calls:
-        parts = Parts(self.candidates, self.pool, self.scoreboard, self.predictions)
+        parts = Parts(self.candidates, self.pool, self.scoreboard, self.predictions, self.intervals)
         return Calls(parts, block, out, reused)
+
+    def bounds(self, block: Block, out: Floats, level: float) -> Floats:
+        """Shape (rows, 2): the intervals around the numbers just predicted into `out`."""
+        assert self.intervals
+        with Uninterrupted():
+            half = self.intervals.half_widths(self.n, self.schema, block.values, out[:, 0], level)
+        return out + half[:, None] * (-1, 1)
 
     def last_evidence(self) -> Evidence:
         """What to keep of the last row that was predicted."""
@@ -151,18 +172,26 @@ class Runner:
             if self.n < self.reviewer.due:
                 return
             models = [one.model for one in self.awake]
-            arrays = self.scoreboard.log, self.predictions.slots
+            arrays = self._arrays()
             self.reviewer.review(self.n, self.schema)
-            self.scoreboard.make_room(len(self.schema.classes), self.reviewer.due)
+            self._make_room()
             self.predictions.review()
             if [*map(id, models)] != [id(one.model) for one in self.awake]:
                 self.row_calls = None
-            elif self.row_calls and (
-                arrays[0] is not self.scoreboard.log or arrays[1] is not self.predictions.slots
-            ):
+            elif self.row_calls and any(map(operator.is_not, arrays, self._arrays())):
                 self.row_calls.jobs.clear()
             if self.n != self._looked_at and is_time_to_look(self.n, self.schema):
                 self._look_for_ids()
+
+    def _make_room(self) -> None:
+        self.scoreboard.make_room(len(self.schema.classes), self.reviewer.due)
+        if self.intervals:
+            self.intervals.make_room(self.n, self.reviewer.due, len(self.schema.features))
+
+    def _arrays(self) -> tuple[Any, ...]:
+        """Those that a review may replace."""
+        errors = self.intervals and self.intervals.errors.rows
+        return self.scoreboard.log, self.predictions.slots, errors
 
     def _look_for_ids(self) -> None:
         """Among the rows that a candidate with id statistics keeps. Newcomers learn those first."""
@@ -214,7 +243,7 @@ class Runner:
             answer = calls.answer_of(one)
             if (n_good := _count_answers(answer)) < len(answer):
                 answer[n_good:] = math.nan
-                failures.setdefault(one, ValueError("its probabilities are NaN"))
+                failures.setdefault(one, ValueError("its answer is not finite"))
         return failures
 
     def _predict_despite(self, calls: Calls, job: Job, failures: Failures) -> None:

@@ -12,32 +12,30 @@ from streamsel.rows import Floats, widen
 from streamsel.saving import array, list_of, record, saved
 from streamsel.selection import score_sums
 from streamsel.selection.river_metric import RiverMetric
-from streamsel.selection.score_sums import SUMS, Log, estimate
+from streamsel.selection.score_sums import DOUBT, SUMS, Log, estimate
+from streamsel.selection.target import TARGETS, Target
 
 # Rows between reviews on a long stream. Fewer react sooner, and cost more time.
 REVIEW_EVERY = 256
 # Recent form remembers a quarter of the rows so far, up to this many.
 RECENT_ROWS = 1024
-# Each review adds the log loss's deviations above its usual level, less SLACK, to a sum that stays
+# Each review adds the loss's deviations above its usual level, less SLACK, to a sum that stays
 # above 0 (Page's CUSUM). At JUMP, the loss has jumped. Lower finds smaller changes, and false ones.
 SLACK, JUMP = 1.0, 3.0
-COMPILED = {
-    "log_loss": score_sums.LOG_LOSS,
-    "accuracy": score_sums.ACCURACY,
-    "roc_auc": score_sums.AUC,
-}
 # As `_make`, which takes three times as long.
 _as_estimate, _as_point = partial(tuple.__new__, Estimate), partial(tuple.__new__, Point)
 
 
 @saved(
+    loss=str,
+    unit=float,
     custom=RiverMetric | None,
     metric=str,
     sign=int,
     log=record(
         Log,
-        answers=array(np.float32, "models", None, "rows"),
-        outcomes=array(score_sums.OUTCOME, "rows"),
+        answers=array((np.float32, np.float64), "models", None, "rows"),
+        outcomes=array((score_sums.OUTCOME, score_sums.NUMERIC_OUTCOME), "rows"),
     ),
     closed=list_of(array(np.float64, "models", None, 2)),
     jumped=bool,
@@ -56,14 +54,17 @@ class Scoreboard:
     ----------
     closed
         The curves: for 2, 4, 8, ... examples, (value, stderr) by model and metric; NaN in gaps.
+    unit
+        The size of a typical loss at the last review. Policies see compiled metrics in this unit.
     """
 
-    def __init__(self, n_models: int, metric: str | RiverMetric) -> None:
+    def __init__(self, target: Target, n_models: int, metric: str | RiverMetric) -> None:
+        self.loss, self.unit = target.loss, 1.0
         self.custom = metric if isinstance(metric, RiverMetric) else None
         self.metric = metric.name if isinstance(metric, RiverMetric) else metric
-        bigger_is_better = self.custom.bigger_is_better if self.custom else metric != "log_loss"
+        bigger_is_better = self.custom.bigger_is_better if self.custom else metric not in TARGETS
         self.sign = -1 if bigger_is_better else 1
-        self.log = Log(np.zeros((n_models, 0, 0), np.float32), np.zeros(0, score_sums.OUTCOME))
+        self.log = Log(np.zeros((n_models, 0, 0), target.answer_type), np.zeros(0, target.outcome))
         self.closed: list[Floats] = []
         self.jumped = False
         self._scored = 1  # The first row is predicted from nothing, and not scored.
@@ -71,6 +72,15 @@ class Scoreboard:
         self._pairs = np.zeros((n_models, n_models), SUMS)
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
         self._excess = 0.0
+
+    @property
+    def target(self) -> Target:
+        return TARGETS[self.loss]
+
+    @property
+    def shown_unit(self) -> float:
+        """What a policy's losses must be multiplied by to give the metric."""
+        return self.sign * (1.0 if self.custom else self.unit)
 
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
@@ -80,7 +90,7 @@ class Scoreboard:
             self.log = Log(widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,)))
             self._sums = widen(self._sums, (0, score_sums.AUC + self.log.answers.shape[1]))
 
-    def score(self, n: int, classes: Sequence[Any]) -> None:
+    def score(self, n: int, classes: Sequence[Any], unit: float) -> None:
         """Score the rows up to the nth, and close a point of the curves if n is a power of two."""
         start, self._scored = self._scored, max(n, 1)
         if n <= start:
@@ -88,14 +98,15 @@ class Scoreboard:
         span = 1 << ((n - 1).bit_length() - 1)
         fade = math.exp(-(n - start) / min(max(n / 4, 16), RECENT_ROWS))
         score_sums.fade(self._pairs, fade)
-        before = self._sums[-1, score_sums.LOG_LOSS].item()
+        before = self._sums[-1, score_sums.LOSS].item()
         pairs = self._pairs[:0] if self.custom else self._pairs
-        score_sums.add_rows(
-            self.log, span, start, n, self._sums, pairs, COMPILED.get(self.metric, 0)
-        )
+        # The unit from before these rows lets a jump show. The first few rows have none.
+        earlier, self.unit = self.unit if n > REVIEW_EVERY else unit, unit
+        column = self.target.metrics.get(self.metric, 0)
+        self.target.add_rows(self.log, span, start, n, self._sums, pairs, column, earlier)
         if self.custom:
             self.custom.tally(self.log, start, n, classes, self._pairs)
-        self._watch_for_jump(n - start, before, self._sums[-1, score_sums.LOG_LOSS].item())
+        self._watch_for_jump(n - start, before, self._sums[-1, score_sums.LOSS].item())
         if n == 2 * span:
             self._close_point()
 
@@ -111,24 +122,26 @@ class Scoreboard:
 
     def curves(self) -> list[list[Point]]:
         """Each model's curve under the policy's metric, as losses."""
-        metric, sign = self._metrics().index(self.metric), self.sign
+        metric, unit = self._columns()[self.metric], self.shown_unit
         curves: list[list[Point]] = [[] for _ in range(len(self._sums))]
         for k, scores in enumerate(self.closed):
             for curve, (value, stderr) in zip(curves, scores[:, metric].tolist()):
                 if value == value:
-                    curve.append(_as_point((2 << k, sign * value, stderr)))
+                    curve.append(_as_point((2 << k, value / unit, stderr / abs(unit))))
         return curves
 
     def records(self) -> Iterator[tuple[int, int, str, float, float]]:
         """The curves, as (model, n, metric, value, stderr)."""
         for model in range(len(self._sums)):
             for k, scores in enumerate(self.closed):
-                for metric, (value, stderr) in zip(self._metrics(), scores[model].tolist()):
+                for metric, column in self._columns().items():
+                    value, stderr = scores[model, column].tolist()
                     if not math.isnan(value):
                         yield model, 2 << k, metric, value, stderr
 
-    def _metrics(self) -> list[str]:
-        return [*COMPILED, self.metric] if self.custom else [*COMPILED]
+    def _columns(self) -> dict[str, int]:
+        """Each metric's place in a closed point."""
+        return {**self.target.metrics, **({self.metric: score_sums.AUC + 1} if self.custom else {})}
 
     def _watch_for_jump(self, n_rows: int, before: Any, after: Any) -> None:
         self.jumped = False
@@ -137,7 +150,7 @@ class Scoreboard:
         weight, weight2, total, total2 = (b - a for a, b in zip(before, after))
         if weight <= 0 or weight2 <= 0:  # Beside one very heavy row, these were lost in rounding.
             return
-        loss, stderr = estimate(weight, weight2, total, total2)
+        loss, stderr = estimate(weight, weight2, total, total2, DOUBT)
         change = loss - self._usual_loss if self._n_levels else 0.0
         deviation = max(math.sqrt(self._loss_variance), stderr)
         if self._n_levels >= 4:
@@ -152,10 +165,11 @@ class Scoreboard:
             score_sums.fade(self._pairs, 0.25)
 
     def _close_point(self) -> None:
-        closed = np.full((len(self._sums), len(self._metrics()), 2), math.nan)
-        score_sums.close(self._sums, closed)
+        closed = np.full((len(self._sums), max(self._columns().values()) + 1, 2), math.nan)
+        score_sums.close(self._sums, closed, self.target.doubt)
+        self.target.finish_point(closed)
         if self.custom:
-            for model in np.flatnonzero(self._sums["weight"][:, score_sums.LOG_LOSS]).tolist():
+            for model in np.flatnonzero(self._sums["weight"][:, score_sums.LOSS]).tolist():
                 closed[model, -1] = self.custom.close_point(model)
         self.closed.append(closed)
         self._sums = np.zeros(self._sums.shape, SUMS)

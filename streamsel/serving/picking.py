@@ -11,12 +11,12 @@ import numpy as np
 from streamsel.compiling import lean_kernel
 from streamsel.learners.kernel_ridge import (
     COLUMN,
-    RIDGE,
     SHARPNESS,
     add_distances,
     farthest,
     place_of,
 )
+from streamsel.learners.ridge_outputs import RIDGE
 from streamsel.learners.scaling import SCALING_ROWS, measure, with_levels
 from streamsel.rows import Floats, Integers
 

@@ -111,7 +111,7 @@ def test_gains_of_cuts():
 
 def test_a_label_and_its_rival_stand_for_all_residuals():
     prediction, residuals, mean = np.array([0.1, 0.4, 0.2, 0.3]), np.zeros(4), np.zeros(4)
-    error = loss.find_residuals(prediction, 2, 1.0, residuals)
+    error = loss.find_residuals((), prediction, 2, 1.0, residuals)
     for chance in (np.arange(800) + 0.5) / 800:
         mean += error * (np.eye(4)[2] - np.eye(4)[loss.draw_rival(prediction, 2, chance)]) / 800
     np.testing.assert_allclose(mean, residuals, atol=1e-9)

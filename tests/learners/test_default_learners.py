@@ -8,12 +8,13 @@ from scipy.special import softmax
 
 from streamsel import learners
 from streamsel.compiling import lean_kernel
-from streamsel.learners import kernel_ridge, network, scaling
+from streamsel.learners import kernel_ridge, network, ridge_outputs, scaling
 from streamsel.learners.forest import cuts, growing
 from streamsel.learners.numerics import new_state
 from streamsel.learners.scaling import measure, standardise
+from streamsel.learners.target import to_gradient
 from streamsel.learners.window import WINDOW_BYTES, Rows
-from streamsel.selection import mixing, weighing
+from streamsel.selection import fitting, weighing
 from tests.streams import accuracy, blobs
 
 
@@ -52,7 +53,7 @@ def test_kernel_ridge_is_the_direct_solution(n):
         return np.exp(-state["sharpness"] * distance)
 
     relative = w[:n] / (np.cumsum(w[:n]) / np.arange(1, n + 1))
-    gram = similarity(X[kept], X[kept]) + np.diag(kernel_ridge.RIDGE / relative[kept])
+    gram = similarity(X[kept], X[kept]) + np.diag(ridge_outputs.RIDGE / relative[kept])
     scores = means + similarity(X[n:], X[kept]) @ np.linalg.solve(gram, np.eye(3)[y[kept]] - means)
     expected = softmax((3.5 + 1.3 * np.log(3)) * scores, axis=1)
     np.testing.assert_allclose(model.predict_proba_many(X[n:]), expected, atol=1e-4)
@@ -130,7 +131,7 @@ def test_the_chosen_cut_is_the_purest_of_those_drawn(seed):
 @lean_kernel
 def train_once(states, layers, work, row, label, answer):
     network._forward(layers, work, row, answer)
-    network._to_class_errors(answer, label)
+    to_gradient((), answer, label)
     network._backward(states[0], layers, work, answer, 1.0)
 
 
@@ -152,7 +153,7 @@ def test_the_networks_step_follows_the_numerical_gradient(seed):
 
     before = [layer.astype(float) for layer in weights]
     room = np.empty((3, units), np.float32), np.empty(3, network.SIGNAL), np.empty(1, np.int64)
-    layers, work = network.Layers(columns, *weights), network.Activations(*room)
+    layers, work = network.Layers(columns, *weights), network.Activations(*room, ())
     train_once(new_state(network.STATE, 0), layers, work, np.array([2, 1.0]), 1, np.empty(3))
     upper = network.UPPER_STEP / (4 + (top(*before[:2]) ** 2).sum())
     rates = network.INPUT_STEP / (4 + signals @ signals), upper, upper
@@ -217,7 +218,7 @@ def test_each_follows_a_reversal(make):
 
 def test_a_worth_is_what_the_best_fit_loses_without_that_term():
     rng = np.random.default_rng(0)
-    root, pool = rng.normal(size=(20, 6)), np.zeros(6, mixing.TERM)
+    root, pool = rng.normal(size=(20, 6)), np.zeros(6, fitting.TERM)
     pool["weight"], pool["stiffness"] = [0.5, 0, 0.2, 0.3, 0.1, -1], [1, 1, 1, np.inf, 1, 1]
     curvature, worths, free = root.T @ root, np.empty(4), [0, 2, 4, 5]
     weighing.find_worths(pool, curvature.copy(), worths)

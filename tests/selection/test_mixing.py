@@ -9,6 +9,7 @@ from streamsel.selection import mixing
 from streamsel.selection.pool import Pool
 from streamsel.selection.recall import RecentPredictions
 from streamsel.selection.scoreboard import Scoreboard
+from streamsel.selection.target import Classes
 
 N_ROWS, N_CANDIDATES = 60, 2
 
@@ -76,8 +77,11 @@ def test_the_kernel_agrees_with_the_slow_regressions(n_classes):
     labels = rng.integers(n_classes, size=N_ROWS // 3).repeat(3)
     skills = np.array([3.0, 0.5])[:, None, None] * np.eye(n_classes)[labels]
     answers = softmax(skills + rng.normal(size=skills.shape), axis=2)
-    pool, board = Pool(N_CANDIDATES, True, True, True), Scoreboard(N_CANDIDATES + 1, "log_loss")
-    predictions = RecentPredictions(N_CANDIDATES)
+    pool, board = (
+        Pool(Classes(), N_CANDIDATES, True, True, True),
+        Scoreboard(Classes(), N_CANDIDATES + 1, "log_loss"),
+    )
+    predictions = RecentPredictions(N_CANDIDATES, np.float32)
     pool.add_classes(n_classes), board.make_room(n_classes, N_ROWS), predictions.reshape(n_classes)
     pool.set_priors([0.5, 0.5])
     pool.fits.terms["stiffness"][-1, :N_CANDIDATES] = 2

@@ -1,4 +1,4 @@
-"""A river classifier or pipeline behind the block protocol."""
+"""A river classifier, regressor or pipeline behind the block protocol."""
 
 import inspect
 import itertools
@@ -11,13 +11,17 @@ from river.base.estimator import unwrap_estimator
 
 from streamsel.learners.protocol import BlockModel, Bound, RowCalls
 from streamsel.rows import Block, Floats, Row, Schema
-from streamsel.saving import saved, unset_or
+from streamsel.saving import optional, saved, unset_or
 
 _ZEROS = itertools.repeat(0.0)
 
 
 @saved(
-    model=object, _takes_weight=bool, _binary=bool, _has_probabilities=bool, _labels=unset_or(list)
+    model=object,
+    _takes_weight=bool,
+    _binary=bool,
+    _has_probabilities=bool,
+    _labels=unset_or(optional(list)),
 )
 class FromRiver(BlockModel):
     """Gives the model the user's own rows and labels, one row at a time."""
@@ -34,8 +38,12 @@ class FromRiver(BlockModel):
 
     def reshape(self, schema: Schema) -> None:
         # river's binary classifiers know only False and True, whatever the user's labels are.
-        self._labels = list(schema.classes)
-        if self._binary and not all(label in (False, True) for label in self._labels[:2]):
+        self._labels: Any = None if schema.is_numeric else list(schema.classes)
+        if (
+            self._labels
+            and self._binary
+            and not all(label in (False, True) for label in self._labels[:2])
+        ):
             self._labels[:2] = [False, True][: len(self._labels)]
 
     def predict_block(self, block: Block, out: Floats) -> None:
@@ -60,15 +68,20 @@ class FromRiver(BlockModel):
 
         return Bound(lambda: pack(answer, 0, *self._predict(row.originals[0])), learn, learn)
 
-    def _learn(self, x: Row, label: int, weight: float) -> None:
-        if self._binary and label > 1:
-            raise ValueError(f"{self.model} is binary, and there are more than two classes")
+    def _learn(self, x: Row, label: Any, weight: float) -> None:
+        if self._labels is not None:
+            if self._binary and label > 1:
+                raise ValueError(f"{self.model} is binary, and there are more than two classes")
+            label = self._labels[label]
         if weight != 1 and self._takes_weight:
-            self.model.learn_one(x, self._labels[label], w=weight)
+            self.model.learn_one(x, label, w=weight)
         else:
-            self.model.learn_one(x, self._labels[label])
+            self.model.learn_one(x, label)
 
     def _predict(self, x: Row) -> list[float]:
+        if self._labels is None:
+            number = self.model.predict_one(x)
+            return [0.0 if number is None else float(number)]
         if self._has_probabilities:
             try:
                 answer = self.model.predict_proba_one(x)

@@ -1,4 +1,4 @@
-"""A scikit-learn classifier or pipeline behind the block protocol."""
+"""A scikit-learn classifier, regressor or pipeline behind the block protocol."""
 
 import abc
 import copy
@@ -8,16 +8,20 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from streamsel.learners.adapters.sklearn_calls import (
+    answers,
     fit_weighted,
     has_pipeline,
+    label_totals,
     partial_fit_weighted,
-    probabilities,
     round_off,
     targets,
+    usual_answer,
 )
 from streamsel.learners.adapters.sklearn_inputs import Columns, OneHot
 from streamsel.learners.protocol import BlockModel
@@ -36,13 +40,13 @@ STEP = 32
 REVIEW, WORTH_A_RESTART = 1024, 0.01
 
 
-def adapt_estimator(estimator: Any) -> BlockModel:
+def adapt_estimator(estimator: Any, wanted: str = "classifier") -> BlockModel:
     """Return a private copy of the estimator in the wrapper that suits it."""
     if hasattr(estimator, "__sklearn_tags__"):
         kind = get_tags(estimator).estimator_type
-        if kind not in ("classifier", None):
-            raise TypeError(f"{estimator!r} is a {kind}, not a classifier")
-    if hasattr(estimator, "classes_"):
+        if kind not in (wanted, None):
+            raise TypeError(f"{estimator!r} is a {kind}, not a {wanted}")
+    if _is_fitted(estimator):
         return Pretrained(estimator)
     if hasattr(estimator, "partial_fit") and not has_pipeline(estimator):
         return Incremental(estimator)
@@ -65,7 +69,7 @@ class FromSklearn(Refitted):
     Parameters
     ----------
     estimator
-        An unfitted classifier.
+        An unfitted classifier or regressor.
     one_hot
         Give `OneHot` arrays to a pipeline too.
     streaming
@@ -87,7 +91,7 @@ class FromSklearn(Refitted):
     ) -> None:
         self.estimator = clone(estimator, safe=False)
         self.streaming = streaming
-        frozen = hasattr(self.estimator, "classes_")
+        frozen = _is_fitted(self.estimator)
         takes_matrix = (
             sparse
             and hasattr(estimator, "__sklearn_tags__")
@@ -98,29 +102,29 @@ class FromSklearn(Refitted):
 
     def fit(self, block: Block, schema: Schema) -> None:
         self._model = None
-        self._frequencies = np.bincount(block.labels, block.weights, len(schema.classes))
+        self._frequencies = label_totals(block, schema)
         if not self.streaming:
             self._fit(block, schema)
-        elif np.count_nonzero(self._frequencies) > 1:
-            with _tolerating_few_rows(block):
+        elif _varies(block):
+            with _tolerating_few_rows(block, schema):
                 self._fit(block, schema)
 
     def predict_fitted(self, block: Block, out: Floats) -> None:
         if self._model is None:
-            out[:] = self._frequencies / self._frequencies.sum()
+            out[:] = usual_answer(self._frequencies, self._schema)
         elif len(block):
-            answer = probabilities(self._model, self._inputs(block), self._targets)
-            out[:] = round_off(answer) if self.streaming else answer
+            answer = answers(self._model, self._inputs(block), self._targets, self._schema)
+            out[:] = round_off(answer, self._schema) if self.streaming else answer
 
     def _fit(self, block: Block, schema: Schema) -> None:
         self._inputs = OneHot(block, schema) if self.reads_values else Columns.of(block)
         given = self._inputs
         inputs = given(block) if isinstance(given, OneHot) else given(block, empty_dtype=float)
         labels, model = targets(schema.classes), clone(self.estimator, safe=False)
-        fit_weighted(model, inputs, labels[block.labels], block.weights)
+        fit_weighted(model, inputs, _as_targets(block, labels, schema), block.weights)
         self._targets = labels.tolist()
         if self.streaming:
-            _check_predicts(model, inputs, self._targets)
+            _check_predicts(model, inputs, self._targets, schema)
         self._model = model
 
 
@@ -180,16 +184,19 @@ class Incremental(_Stepwise):
     def predict_block(self, block: Block, out: Floats) -> None:
         answer = np.zeros(out.shape)
         if self._model is None:
-            answer[:, : len(self._frequencies)] = self._frequencies / self._frequencies.sum()
+            answer[:, : len(self._frequencies)] = usual_answer(self._frequencies, self._schema)
         elif len(block):
             with np.errstate(divide="ignore"):  # A declared class may have a prior of 0.
-                known = probabilities(self._model, self._inputs(block), self._targets.tolist())
+                known = answers(
+                    self._model, self._inputs(block), self._targets.tolist(), self._schema
+                )
             answer[:, : len(self._targets)] = known
-        out[:] = round_off(answer)
+        out[:] = round_off(answer, self._schema)
 
     def _step(self, block: Block) -> None:
         width = block.values.shape[1]
         self._recent.shrink(affordable_rows(WINDOW, width))
+        self._recent.rows = self._recent.rows.for_labels(self._schema)
         self._recent.append(block)
         if self._model is None or len(self._targets) < len(self._schema.classes):
             self._restart(self._recent.to_block(width))
@@ -206,22 +213,24 @@ class Incremental(_Stepwise):
 
     def _restart(self, window: Block) -> None:
         self._model = None
-        self._frequencies = np.bincount(window.labels, window.weights)
-        if np.count_nonzero(self._frequencies) > 1:
+        self._frequencies = label_totals(window, self._schema)
+        if _varies(window):
             self._inputs = OneHot(window, self._schema)
             self._targets = targets(self._schema.classes)
-            with _tolerating_few_rows(window):
+            with _tolerating_few_rows(window, self._schema):
                 model = clone(self.estimator, safe=False)
                 self._learn(model, window)
                 with np.errstate(divide="ignore"):
-                    _check_predicts(model, self._inputs(window), self._targets.tolist())
+                    _check_predicts(
+                        model, self._inputs(window), self._targets.tolist(), self._schema
+                    )
                 self._model = model
 
     def _learn(self, model: Any, block: Block) -> None:
-        inputs, labels = self._inputs(block), self._targets[block.labels]
+        inputs, labels = self._inputs(block), _as_targets(block, self._targets, self._schema)
         with np.errstate(divide="ignore"):
-            classes = np.sort(self._targets)
-            partial_fit_weighted(model, inputs, labels, block.weights, classes=classes)
+            options = {} if self._schema.is_numeric else {"classes": np.sort(self._targets)}
+            partial_fit_weighted(model, inputs, labels, block.weights, **options)
 
 
 @saved(estimator=object, _named=bool, _columns=Columns | None)
@@ -242,12 +251,17 @@ class Pretrained(_Stepwise):
 
     def predict_block(self, block: Block, out: Floats) -> None:
         if len(block):
-            answer = probabilities(self.estimator, self._inputs(block), self._schema.classes)
-            out[:] = round_off(answer)
+            answer = answers(
+                self.estimator, self._inputs(block), self._schema.classes, self._schema
+            )
+            out[:] = round_off(answer, self._schema)
 
     def learn_block(self, block: Block, out: Floats) -> None:
-        theirs, ours = self.estimator.classes_.tolist(), self._schema.classes
-        if len(ours) >= len(theirs) and set(theirs).isdisjoint(ours):
+        theirs, ours = (
+            np.ravel(getattr(self.estimator, "classes_", ())).tolist(),
+            self._schema.classes,
+        )
+        if 0 < len(theirs) <= len(ours) and set(theirs).isdisjoint(ours):
             raise ValueError(f"the estimator was fitted on the classes {theirs}, not {list(ours)}")
         if self._columns is None and len(block):
             self._columns = self._positions(block)
@@ -257,6 +271,9 @@ class Pretrained(_Stepwise):
             self.predict_block(block, out)
 
     def _step(self, block: Block) -> None:
+        if self._schema.is_numeric:
+            partial_fit_weighted(self.estimator, self._inputs(block), block.labels, block.weights)
+            return
         theirs = {label: label for label in self.estimator.classes_.tolist()}
         labels = [theirs.get(self._schema.classes[k]) for k in block.labels.tolist()]
         block = block.take(np.flatnonzero([label is not None for label in labels]))
@@ -275,12 +292,31 @@ class Pretrained(_Stepwise):
         return Columns(numbered if set(names) <= set(numbered) else names)
 
 
+def _is_fitted(estimator: Any) -> bool:
+    if not hasattr(estimator, "__sklearn_tags__") or not is_regressor(estimator):
+        return hasattr(estimator, "classes_")
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True
+
+
+def _varies(block: Block) -> bool:
+    return bool((block.labels != block.labels[0]).any())
+
+
+def _as_targets(block: Block, targets: Any, schema: Schema) -> Any:
+    return block.labels if schema.is_numeric else targets[block.labels]
+
+
 @contextmanager
-def _tolerating_few_rows(block: Block) -> Iterator[None]:
+def _tolerating_few_rows(block: Block, schema: Schema) -> Iterator[None]:
     """Silences what an estimator has to say about too few rows."""
     counts = np.unique_counts(block.labels).counts
     rare = counts.min() < FEW_OF_A_CLASS and len(block) < WINDOW
-    if len(block) >= FEW_ROWS and not rare and np.sort(counts)[-2] >= FEW_OF_A_CLASS:
+    has_classes = not rare and np.sort(counts)[-2] >= FEW_OF_A_CLASS
+    if len(block) >= FEW_ROWS and (schema.is_numeric or has_classes):
         yield
         return
     with warnings.catch_warnings(action="ignore"):
@@ -291,7 +327,7 @@ def _tolerating_few_rows(block: Block) -> Iterator[None]:
                 raise
 
 
-def _check_predicts(model: Any, inputs: Any, known: list[Any]) -> None:
+def _check_predicts(model: Any, inputs: Any, known: list[Any], schema: Schema) -> None:
     """Some estimators, such as k-NN, find out only here that they had too few rows."""
-    if not np.isfinite(probabilities(model, inputs[:1], known)).all():
+    if not np.isfinite(answers(model, inputs[:1], known, schema)).all():
         raise ValueError(f"{model!r} predicts NaN")

@@ -15,7 +15,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from streamsel.rows import Floats
+from streamsel.rows import Block, Floats, Schema
+
+# A predicted number keeps this many bits.
+NUMBER_BITS = 36
 
 
 def has_pipeline(estimator: Any) -> bool:
@@ -69,8 +72,30 @@ def probabilities(estimator: Any, inputs: Any, known: Sequence[Any]) -> Floats:
     return answer
 
 
-def round_off(answer: Floats) -> Floats:
-    """Rows that sum to 1, without the last bits, which BLAS lets depend on the size of a block."""
+def answers(estimator: Any, inputs: Any, known: Sequence[Any], schema: Schema) -> Floats:
+    """A classifier's `probabilities`, or a regressor's predictions as one column."""
+    if schema.is_numeric:
+        return np.asarray(estimator.predict(inputs), np.float64).reshape(-1, 1)
+    return probabilities(estimator, inputs, known)
+
+
+def label_totals(block: Block, schema: Schema) -> Floats:
+    """The weight of each class, or else the mean number."""
+    if schema.is_numeric:
+        return np.array([np.average(block.labels, weights=block.weights)])
+    return np.bincount(block.labels, block.weights, len(schema.classes)).astype(np.float64)
+
+
+def usual_answer(totals: Floats, schema: Schema) -> Floats:
+    """The answer of a model that knows only `label_totals`."""
+    return totals if schema.is_numeric else totals / totals.sum()
+
+
+def round_off(answer: Floats, schema: Schema) -> Floats:
+    """Without the last bits, which BLAS lets depend on the size of a block. Shares sum to 1."""
+    if schema.is_numeric:
+        fraction, exponent = np.frexp(answer)
+        return np.asarray(np.ldexp(np.ldexp(fraction, NUMBER_BITS).round(), exponent - NUMBER_BITS))
     answer = answer.astype(np.float32).astype(np.float64)
     answer[answer.sum(axis=1) == 0] = 1
     normalised: Floats = answer / answer.sum(axis=1, keepdims=True)

@@ -94,6 +94,11 @@ class Booster(Windowed):
         self._growing_on = np.zeros(0, growing.SAMPLE)
         self._clear_trees()
 
+    @property
+    def usual_label(self) -> float:
+        """The running mean of numeric labels."""
+        return float(np.asarray(self._target)["centre"].item())
+
     def _clear_trees(self) -> None:
         """Leave one tree of one leaf, which learns the class shares."""
         self._ensemble = trees.Ensemble(
@@ -164,7 +169,7 @@ class Booster(Windowed):
             self._rows.values,
             self._levels,
             projected=np.empty(len(self._growing_on), growing.PROJECTED),
-            teams=np.empty(self._n_classes, np.uint8),
+            teams=np.empty(max(self._n_classes, 2), np.uint8),
         )
         scratch = streaming.Scratch(
             walkers=np.empty(n_trees, trees.WALKER),
@@ -172,6 +177,7 @@ class Booster(Windowed):
             terms=np.empty((trees.N_TERMS, width), np.float32),
             residuals=np.zeros(width, np.float32),
             prediction=np.empty(self._n_classes),
+            target=self._target,
         )
         arguments = Rows.of(block), learned, self._state, ensemble, memory, growth, scratch
         return KernelCalls(

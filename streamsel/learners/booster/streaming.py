@@ -23,6 +23,7 @@ from streamsel.learners.booster.trees import (
     sum_families,
 )
 from streamsel.learners.numerics import count_row, uniform
+from streamsel.learners.target import Target, link, observe
 from streamsel.learners.window import Rows, store_row
 from streamsel.learners.windowed import WINDOWED
 
@@ -93,6 +94,7 @@ class Scratch(NamedTuple):
     terms: Singles  # (N_TERMS, padded classes)
     residuals: Singles  # (padded classes,)
     prediction: Floats  # (classes,)
+    target: Target
 
 
 @lean_kernel
@@ -127,7 +129,8 @@ def learn(
             out[i, k] = scratch.prediction[k]
         slot = state.seen & (state.window - 1)
         weight = min(count_row(state, block.weights[i]), HEAVIEST)
-        store_row(memory.rows, slot, block.values[i], block.labels[i], weight)
+        label = observe(scratch.target, scratch.prediction[0], block.labels[i], memory.rows.labels)
+        store_row(memory.rows, slot, block.values[i], label, weight)
         _learn_new_row(state, ensemble, memory, scratch, slot)
         if state.seen >= FIRST_TREE:
             _replay(state, ensemble, memory, scratch)
@@ -141,7 +144,7 @@ def _predict_row(state: Record, ensemble: Ensemble, row: Floats, scratch: Scratc
     sum_families(state, ensemble, scratch.reached, scratch.terms)
     average_recent(state, ensemble, scratch.reached, scratch.terms)
     combine(ensemble, scratch.terms, N_TERMS, scratch.prediction)
-    loss.link(scratch.prediction)
+    link(scratch.target, scratch.prediction)
 
 
 @inlined
@@ -149,9 +152,9 @@ def _learn_new_row(
     state: Record, ensemble: Ensemble, memory: Memory, scratch: Scratch, slot: int
 ) -> None:
     label, weight = memory.rows.labels[slot], np.float64(memory.rows.weights[slot])
-    loss.find_residuals(scratch.prediction, label, weight, scratch.residuals)
+    loss.find_residuals(scratch.target, scratch.prediction, label, weight, scratch.residuals)
     step_term(ensemble.terms[RECENT], scratch.terms[RECENT], scratch.residuals)
-    remember(state, ensemble, scratch.reached, scratch.residuals)
+    remember(state, ensemble, scratch.reached, scratch.residuals, loss.step_unit(scratch.target))
     for t in range(len(scratch.reached)):
         memory.reached[slot, t] = scratch.reached[t]
     error = _fit(state, ensemble, memory, scratch, state.seen - 1, 1.0)
@@ -171,16 +174,18 @@ def _fit(
     slot = row & (state.window - 1)
     label, weight = memory.rows.labels[slot], factor * memory.rows.weights[slot]
     combine(ensemble, scratch.terms, N_FAMILIES, scratch.prediction)
-    loss.link(scratch.prediction)
-    error = loss.find_residuals(scratch.prediction, label, weight, scratch.residuals)
+    link(scratch.target, scratch.prediction)
+    error = loss.find_residuals(
+        scratch.target, scratch.prediction, label, weight, scratch.residuals
+    )
     visit = memory.visits[slot]
     visit.error, visit.planted = error * memory.rows.weights[slot], state.planted
     if weight * error > NEGLIGIBLE:
-        step_leaves(state, ensemble, memory.reached[slot], scratch.residuals)
+        rate = state.learning_rate * loss.step_unit(scratch.target)
+        step_leaves(state, ensemble, memory.reached[slot], scratch.residuals, rate)
         sample = memory.samples[state.n_sampled % len(memory.samples)]
-        sample.row, sample.label = row, label
-        sample.rival = loss.draw_rival(scratch.prediction, label, uniform(state))
-        sample.gradient, sample.hessian = weight * error, weight * loss.hessian(error)
+        sample.row = row
+        loss.write_sample(scratch.target, sample, scratch.prediction, label, weight, uniform(state))
         state.n_sampled += 1
         state.n_unused += 1
     return error

@@ -149,10 +149,12 @@ def combine(ensemble: Ensemble, terms: Singles, n_terms: int, scores: Floats) ->
 
 
 @lean_kernel
-def step_leaves(state: Record, ensemble: Ensemble, reached: Bytes, residuals: Singles) -> None:
+def step_leaves(
+    state: Record, ensemble: Ensemble, reached: Bytes, residuals: Singles, rate: float
+) -> None:
     for k in range(0, len(residuals), LANES):
         residual = load(residuals, k, LANES, 0)
-        push = residual * state.learning_rate
+        push = residual * rate
         for t in range(np.uint64(n_standing(state))):
             leaf = ensemble.leaves[t, reached[t]]
             squares = load(leaf[SQUARES], k, LANES, 0) + residual * residual
@@ -162,9 +164,11 @@ def step_leaves(state: Record, ensemble: Ensemble, reached: Bytes, residuals: Si
 
 
 @inlined
-def remember(state: Record, ensemble: Ensemble, reached: Bytes, residuals: Singles) -> None:
+def remember(
+    state: Record, ensemble: Ensemble, reached: Bytes, residuals: Singles, unit: float
+) -> None:
     for k in range(0, len(residuals), LANES):
-        residual = load(residuals, k, LANES, 0) + TRACE
+        residual = load(residuals, k, LANES, 0) * unit + TRACE
         for t in range(np.uint64(n_standing(state))):
             recent = ensemble.recent[t, reached[t]]
             store(recent, k, load(recent, k, LANES, 0) * RECENT_KEPT + residual)

@@ -32,7 +32,7 @@ FIRST_TREES, ROWS_PER_TREE = 3, 32
         Trees,
         nodes=array(growing.NODE, "trees", "leaves"),
         leaves=array(growing.LEAF, "trees", "leaves"),
-        shares=array(np.float32, "trees", "leaves", None),
+        shares=array((np.float32, np.float64), "trees", "leaves", None),
         gaps=array(np.uint16, "trees", None),
     ),
 )
@@ -92,6 +92,8 @@ class Forest(Windowed):
         window = self._state["window"].item()
         most_leaves = min(window // 2, MAX_SHARES // self._n_classes)
         self._state["most_leaves"] = most_leaves
+        if len(self._target):
+            shares = shares.astype(np.float64, copy=False)
         n_leaves = min(room // 2 + 2, most_leaves)
         n_trees = min(self.n_trees, max(FIRST_TREES, room // ROWS_PER_TREE))
         if n_leaves > nodes.shape[1]:  # Most of the old room is unused, and not worth copying.
@@ -117,10 +119,12 @@ class Forest(Windowed):
             np.empty(2 * len(self._rows.labels) + 2, np.uint16),
             np.empty(growing.MAX_WAITING, growing.TASK),
             cuts.new_cut_search(self._n_classes),
+            self._target,
         )
+        answer = np.zeros(self._n_classes)
         arguments = Rows.of(block), learned, self._state, self._rows, cursors, self._trees, work
         return KernelCalls(
             partial(streaming.predict, block.values, out, cursors, self._trees),
-            partial(streaming.learn, *arguments, False),
-            partial(streaming.learn, *arguments, True),
+            partial(streaming.learn, *arguments, answer, False),
+            partial(streaming.learn, *arguments, answer, True),
         )

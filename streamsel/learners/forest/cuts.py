@@ -12,6 +12,7 @@ from streamsel.compiling import (
     Lanes,
     Record,
     Records,
+    by_dtype,
     inlined,
 )
 from streamsel.compiling.lanes import full, gather, load, store, where
@@ -28,7 +29,8 @@ CUTS_PER_ROW = 1.2
 FEWEST_ROWS = 4
 
 # The classes in a sample are numbered as groups. `rival` is the slot of the next row of another.
-SAMPLED = np.dtype([("slot", "u2"), ("rival", "u2"), ("group", "u4")], align=True)
+# Numbers are in group 1 if above the sample's mean. `height` is from 0 at its least to 1.
+SAMPLED = np.dtype([("slot", "u2"), ("rival", "u2"), ("group", "u4"), ("height", "f8")], align=True)
 # Lines with one lane for each cut. From WITHIN on, a line is a group's weight inside the range.
 LOW, HIGH, PURITY, WITHIN = range(4)
 
@@ -44,7 +46,7 @@ class CutSearch(NamedTuple):
 
 
 def new_cut_search(n_classes: int) -> CutSearch:
-    n_groups = min(n_classes, SAMPLE)
+    n_groups = min(max(n_classes, 2), SAMPLE)
     return CutSearch(
         np.empty(SAMPLE, SAMPLED),
         np.empty(n_classes, np.int32),
@@ -62,7 +64,7 @@ def choose_cut(
     values, sample, columns, lines = window.values, work.sample, work.columns, work.lines
     if len(slots) < (FEWEST_ROWS if state.seen > SAMPLE else 2):
         return False
-    size, n_groups = _draw_sample(state, window, slots, work)
+    size, n_groups = _draw_sample(window.labels, state, window, slots, work)
     if n_groups < 2:
         return False
     sample, best_purity = sample[:size], 0.0
@@ -89,9 +91,11 @@ def choose_cut(
 
 
 @inlined
-def _draw_sample(state: Record, window: Rows, slots: Indices, work: CutSearch) -> tuple[int, int]:
+def _sample_classes(
+    labels: Indices, state: Record, window: Rows, slots: Indices, work: CutSearch
+) -> tuple[int, int]:
     """Sample rows evenly, group them by class, and return the numbers of rows and groups."""
-    labels, weights = window.labels, window.weights
+    weights = window.weights
     sample, group_of, totals = work.sample, work.group_of, work.totals
     size = min(len(slots), SAMPLE)
     stride = len(slots) / size
@@ -116,6 +120,49 @@ def _draw_sample(state: Record, window: Rows, slots: Indices, work: CutSearch) -
                 sample[0].slot, sample[0].group, totals[1] = slot, 1, weights[slot]
                 return size, 2
     return size, n_groups
+
+
+@inlined
+def _sample_numbers(
+    labels: Floats, state: Record, window: Rows, slots: Indices, work: CutSearch
+) -> tuple[int, int]:
+    """A row weighs in group 1 by its height, and else in 0. Purer cuts then leave less variance."""
+    size = min(len(slots), SAMPLE)
+    sample, totals, stride = work.sample[:size], work.totals, len(slots) / size
+    position, least, most = uniform(state) * (stride - 1), math.inf, -math.inf
+    for i in range(size):
+        slot = sample[i].slot = slots[np.uint64(position + i * stride)]
+        least, most = min(least, labels[slot]), max(most, labels[slot])
+    for slot in slots[: len(slots) if least == most else 0]:  # It may have missed a rare value.
+        if labels[slot] != least:
+            sample[0].slot, least, most = slot, min(least, labels[slot]), max(most, labels[slot])
+            break
+    if least == most:
+        return size, 1
+    totals[0] = totals[1] = mean = 0.0
+    for row in sample:
+        row.height = (labels[row.slot] - least) / (most - least)
+        totals[0] += window.weights[row.slot] * (1 - row.height)
+        totals[1] += window.weights[row.slot] * row.height
+        mean += row.height
+    for row in sample:
+        row.group = row.height * size > mean
+    return size, 2
+
+
+@inlined
+def _weigh_class(labels: Indices, lines: Floats, row: Record, weights: Lanes) -> None:
+    store(lines[WITHIN + row.group], 0, _line(lines, WITHIN + row.group) + weights)
+
+
+@inlined
+def _weigh_number(labels: Floats, lines: Floats, row: Record, weights: Lanes) -> None:
+    store(lines[WITHIN], 0, _line(lines, WITHIN) + weights * (1 - row.height))
+    store(lines[WITHIN + 1], 0, _line(lines, WITHIN + 1) + weights * row.height)
+
+
+_draw_sample = by_dtype(np.float64, _sample_numbers, _sample_classes)
+_weigh = by_dtype(np.float64, _weigh_number, _weigh_class)
 
 
 @inlined
@@ -166,9 +213,9 @@ def _score(window: Rows, sample: Records, totals: Floats, columns: Integers, lin
     for group in range(len(totals)):
         store(lines[WITHIN + group], 0, zero)
     for row in sample:
-        value, line = gather(values[row.slot], chosen), WITHIN + row.group
+        value = gather(values[row.slot], chosen)
         added = where((low <= value) & (value <= high), weights[row.slot], zero)
-        store(lines[line], 0, _line(lines, line) + added)
+        _weigh(window.labels, lines, row, added)
     store(lines[PURITY], 0, _gini_purity(totals, lines))
 
 

@@ -8,15 +8,15 @@ from streamsel.compiling import (
     Floats,
     Indices,
     Integers,
+    Reals,
     Record,
     Records,
-    Singles,
     inlined,
     lean_kernel,
 )
-from streamsel.compiling.lanes import full, load, positions, store, where
 from streamsel.learners.forest.cuts import CutSearch, choose_cut
-from streamsel.learners.numerics import LANES
+from streamsel.learners.forest.leaves import settle_answer
+from streamsel.learners.target import Target
 from streamsel.learners.window import Rows
 from streamsel.learners.windowed import WINDOWED
 
@@ -34,13 +34,9 @@ CURSOR = np.dtype([("at", "i4"), ("parent", "i4"), ("side", "i4"), ("queued", "u
 # A leaf that waits to be split: its rows are order[start:stop].
 TASK = np.dtype([("leaf", "i4"), ("parent", "i4"), ("side", "i4"), ("start", "i4"), ("stop", "i4")])
 
-# A new leaf counts its parent's class shares as this many rows. More smooths noisy labels.
-INHERITED = 0.7
 SETTLING_ROWS = 256
 # Enough for the longest window, since the smaller side of a split is finished first.
 MAX_WAITING = 18
-# Added to shares, so that none is ever a slow subnormal number.
-TRACE, ZERO = np.float32(1e-12), np.float32(0)
 
 
 class Trees(NamedTuple):
@@ -49,14 +45,14 @@ class Trees(NamedTuple):
     Attributes
     ----------
     shares
-        Shape (trees, leaves, classes).
+        Shape (trees, leaves, classes): the answer of each leaf.
     gaps
         Shape (trees, slots): how much older the previous row of the same leaf is, or 0 for none.
     """
 
     nodes: Records
     leaves: Records
-    shares: Singles
+    shares: Reals
     gaps: Indices
 
 
@@ -66,7 +62,7 @@ class Tree(NamedTuple):
     cursor: Record
     nodes: Records
     leaves: Records
-    shares: Singles
+    shares: Reals
     gaps: Indices
 
 
@@ -77,6 +73,7 @@ class Growth(NamedTuple):
     order: Indices
     tasks: Records
     cut_search: CutSearch
+    target: Target
 
 
 @inlined
@@ -90,7 +87,7 @@ def grow(
 ) -> None:
     """Split the leaf that the tree is at, which holds the slots `order[:n_rows]`, newest first."""
     cursor, nodes = tree.cursor, tree.nodes
-    levels, order, tasks, cut_search = work
+    levels, order, tasks, cut_search, _ = work
     _plan(tasks[0], ~cursor.at, cursor.parent, cursor.side, 0, n_rows)
     waiting = 1
     limit = min(state.most_leaves, state.seen // 2 + 2)
@@ -121,17 +118,9 @@ def grow(
 def settle(
     window: Rows, tree: Tree, parent: int, leaf: int, slots: Indices, n_classes: int
 ) -> None:
-    """Set a leaf's class shares from its rows, leaning on the shares that `parent` has now."""
-    labels, weights, leaves, shares = window.labels, window.weights, tree.leaves, tree.shares
-    share, slots, mass = shares[leaf, :n_classes], slots[:SETTLING_ROWS], INHERITED
-    for k in range(0, n_classes, LANES):
-        sums = load(shares[parent], k, LANES, 0) * INHERITED + TRACE
-        mass = INHERITED
-        for slot in slots:
-            sums += where(positions(LANES) == labels[slot] - k, weights[slot], full(LANES, ZERO))
-            mass += weights[slot]
-        store(share, k, sums * (1 / mass))
-    leaves[leaf].mass = mass
+    """Set a leaf's answer from its rows, leaning on the one that `parent` has now."""
+    answer, rows = tree.shares[leaf, :n_classes], slots[:SETTLING_ROWS]
+    tree.leaves[leaf].mass = settle_answer(answer, tree.shares[parent], window, rows)
 
 
 @inlined

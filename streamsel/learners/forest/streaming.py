@@ -10,11 +10,10 @@ from streamsel.compiling import (
     inlined,
     lean_kernel,
 )
-from streamsel.compiling.lanes import convert, full, load, positions, prefetch, store, where
+from streamsel.compiling.lanes import prefetch
 from streamsel.learners.forest.growing import (
     N_LEAVES,
     ROOT,
-    TRACE,
     Growth,
     Tree,
     Trees,
@@ -22,14 +21,13 @@ from streamsel.learners.forest.growing import (
     inside,
     settle,
 )
-from streamsel.learners.numerics import LANES
+from streamsel.learners.forest.leaves import clear, move_answer, vote
+from streamsel.learners.target import Target, observe
 from streamsel.learners.window import Rows
 from streamsel.learners.windowed import keep_row, prefetch_row
 
 # A leaf that splits between regrowths looks at this many of its newest rows.
 LEAF_ROWS = 8
-# A leaf is split when it gave a row's class less than this share.
-WRONG = 0.45
 # A leaf's past counts half after this part of the window. Less follows drift, with more noise.
 MEMORY = 0.15
 # Trees regrown while the window turns over once. More follow drift, and take longer.
@@ -42,7 +40,7 @@ YOUTH = 256
 def predict(values: Floats, out: Floats, cursors: Records, trees: Trees) -> None:
     for i in range(len(values)):
         _descend(values[i], cursors, trees)
-        _vote(cursors, trees, out[i])
+        vote(trees.shares, trees.leaves, cursors, out[i])
 
 
 @lean_kernel
@@ -54,6 +52,7 @@ def learn(
     cursors: Records,
     trees: Trees,
     work: Growth,
+    answer: Floats,
     descended: bool,
 ) -> int:
     """If `descended`, the cursors are already at the leaves of the block's one row."""
@@ -65,15 +64,18 @@ def learn(
             return len(values) - i
         if not descended:
             _descend(values[i], cursors, trees)
-        if len(out):
-            _vote(cursors, trees, out[i])
+        if len(out) or len(work.target):  # A number's error says which leaves to split.
+            vote(shares, leaves, cursors, answer)
+            for k in range(n_classes if len(out) else 0):
+                out[i, k] = answer[k]
+        label = observe(work.target, answer[0], labels[i], window.labels)
         slot = state.seen & (state.window - 1)
-        keep_row(state, window, slot, values[i], labels[i], weights[i])
+        keep_row(state, window, slot, values[i], label, weights[i])
         due = _next_regrowth(state, len(cursors)) if state.seen >= state.next_regrowth else -1
         n_growing = 0  # Queued with no branch, since which leaves were wrong cannot be foreseen.
         for t in range(len(cursors)):
             tree = Tree(cursors[t], nodes[t], leaves[t], shares[t], gaps[t])
-            wrong = _absorb(state, tree, slot, labels[i], window.weights[slot], n_classes)
+            wrong = _absorb(state, tree, work.target, slot, label, window.weights[slot], n_classes)
             cursors[n_growing].queued = t
             n_growing += wrong | (t == due) | (nodes[t, 0].child[N_LEAVES] == 0)
         for k in range(n_growing):  # Each will soon need its leaf's row before this one.
@@ -126,37 +128,24 @@ def _descend(row: Floats, cursors: Records, trees: Trees) -> None:
 
 
 @inlined
-def _vote(cursors: Records, trees: Trees, out: Floats) -> None:
-    shares, whole = trees.shares, 0.0
-    for k in range(0, len(out), LANES):
-        votes = full(LANES, TRACE)
-        for t in range(len(cursors)):
-            votes += load(shares[t, np.uint64(~cursors[t].at), : len(out)], k, LANES, 0)
-        store(out, k, convert(votes, out))
-    for k in range(len(out)):
-        whole += out[k]
-    for k in range(len(out)):
-        out[k] *= 1 / whole
-
-
-@inlined
 def _absorb(
-    state: Record, tree: Tree, slot: int, label: int, weight: float, n_classes: int
+    state: Record,
+    tree: Tree,
+    target: Target,
+    slot: int,
+    label: float,
+    weight: float,
+    n_classes: int,
 ) -> bool:
     """Add the row to its leaf, and return whether the leaf was wrong enough to be split."""
     at = np.uint64(~tree.cursor.at)
     leaf, share = tree.leaves[at], tree.shares[at, :n_classes]
     gap = state.seen - leaf.newest
     tree.gaps[slot] = gap * ((leaf.newest != 0) & (gap < state.window))
-    wrong = share[label] < WRONG
     memory = MEMORY * state.window
     leaf.mass = leaf.mass * memory / (memory + gap) + weight
     leaf.newest = state.seen
-    step = weight / leaf.mass
-    for k in range(0, len(share), LANES):
-        added = where(positions(LANES) == label - k, step, full(LANES, TRACE))
-        store(share, k, load(share, k, LANES, 0) * (1 - step) + added)
-    return wrong
+    return bool(move_answer(target, share, label, weight / leaf.mass))
 
 
 @inlined
@@ -181,7 +170,6 @@ def _uproot(state: Record, window: Rows, tree: Tree, order: Indices, n_classes: 
         order[age] = (state.seen - 1 - age) & (state.window - 1)
     cursor.at, cursor.parent, cursor.side = ~0, 0, ROOT
     nodes[0].child[ROOT], nodes[0].child[N_LEAVES] = ~0, 1
-    for k in range(n_classes):
-        shares[0, k] = 1 / n_classes
+    clear(shares[0, :n_classes], window)
     settle(window, tree, 0, 0, order[:n_rows], n_classes)
     return n_rows

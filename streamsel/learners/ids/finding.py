@@ -12,6 +12,7 @@ import numpy as np
 from streamsel.compiling import Floats, Indices, Integers, lean_kernel
 from streamsel.rows import Block, Schema
 from streamsel.rows.categories import OWN_CODES
+from streamsel.rows.numeric_labels import quantile_groups
 
 # Rows are looked at from so many on, and at least once in so many.
 FIRST_LOOK, LONGEST_WAIT = 256, 65_536
@@ -70,6 +71,8 @@ def find_ids(rows: Block, schema: Schema, n: int) -> tuple[int, ...]:
     found = _overflowing(rows.values, schema, has_first_rows=len(rows) >= n)
     rows = rows.slice(0, max(MOST_EXAMINED, n // (2 if schema.ids else 4)))
     labels, n_classes = rows.labels, len(schema.classes)
+    if schema.is_numeric:
+        labels, n_classes = quantile_groups(labels, 2), 2
     variance = 1 - np.square(np.bincount(labels) / max(len(labels), 1)).sum()
 
     def stands_out(finding: Finding) -> bool:

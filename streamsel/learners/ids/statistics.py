@@ -7,10 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamsel.compiling import Floats, Integers, InTurn, Records, direct, inlined, lean_kernel
+from streamsel.compiling import (
+    Floats,
+    Integers,
+    InTurn,
+    Reals,
+    Records,
+    direct,
+    inlined,
+    lean_kernel,
+)
 from streamsel.learners.hash_table import ABSENT, HashTable, Slots, claim, find, has_room
 from streamsel.learners.ids.hashing import MISSING, id_hash
+from streamsel.learners.label_scale import add_label, in_spreads
 from streamsel.learners.protocol import BlockModel, Bound, RowCalls
+from streamsel.learners.target import CLASSES, SAVED_TARGET, Target, by_target, new_numeric_target
 from streamsel.learners.window import Rows
 from streamsel.learners.windowed import Windowed
 from streamsel.rows import Block, Schema, SparseRows
@@ -22,6 +33,8 @@ MOST_BYTES = 32 << 20
 PRIOR_ROWS = 2.0
 # An id's counts are scaled back to this many rows. More is steadier, and follows drift later.
 MEMORY_ROWS = 256.0
+# A number's part in the high class flattens beyond so many spreads. Less mutes a heavy tail.
+LINEAR_SPREADS = 3.0
 # The row's `column`, and the two that are made from it. `likeliest` is -1 for two classes.
 ID = np.dtype([("column", "i8"), ("is_category", "i8"), ("lift", "i8"), ("likeliest", "i8")])
 
@@ -33,6 +46,7 @@ class Counts(NamedTuple):
     places: Integers
     totals: Floats
     slots: Slots
+    target: Target
 
 
 @saved(
@@ -42,14 +56,17 @@ class Counts(NamedTuple):
     _places=array(np.int64, None),
     _totals=array(np.float64, None),
     _table=HashTable,
+    _target=SAVED_TARGET,
 )
 class IdStatistics(BlockModel):
     """Adds target statistics for the columns in `Schema.ids`. Without any, it only passes calls on.
 
-    A row's statistics come from earlier rows alone, in learning as in predicting.
+    A row's statistics come from earlier rows alone, in learning as in predicting. A number
+    counts partly as a low class and partly as a high one.
     """
 
     reads_sparse = True
+    _target: Target = CLASSES
 
     def __init__(self, model: Windowed) -> None:
         self.model, self._schema = model, Schema((), np.zeros(0, np.int64), ())
@@ -57,7 +74,9 @@ class IdStatistics(BlockModel):
         self._table = HashTable(n_planes=1, most_bytes=MOST_BYTES)
 
     def reshape(self, schema: Schema) -> None:
-        n_classes, features = len(schema.classes), list(self._schema.features)
+        if schema.is_numeric and not len(self._target):
+            self._target = new_numeric_target(schema)
+        n_classes, features = len(schema.classes) + schema.is_numeric, list(self._schema.features)
 
         def add_column(name: object) -> int:
             features.append(name)
@@ -79,7 +98,7 @@ class IdStatistics(BlockModel):
             levels[self._ids["likeliest"]] = levels_for(n_classes - 1)
         self._totals = np.append(self._totals, np.zeros(n_classes - len(self._totals)))
         self._table.set_classes(n_classes)
-        self._schema = Schema(tuple(features), levels, schema.classes)
+        self._schema = Schema(tuple(features), levels, schema.classes, loss=schema.loss)
         self.model.reshape(self._schema)
 
     def predict_block(self, block: Block, out: Floats) -> None:
@@ -110,7 +129,8 @@ class IdStatistics(BlockModel):
         """The dense part of the rows that the model keeps, in no particular order."""
         values = self.model.kept_rows()
         _, labels, weights = self.model._rows.select(slice(len(values)))
-        return Block(values.take(self._places, axis=1), labels.astype(int), weights.astype(float))
+        labels = labels.astype(self._schema.label_type)
+        return Block(values.take(self._places, axis=1), labels, weights.astype(float))
 
     def catch_up(self, rows: Block, n_known: int) -> None:
         """Count rows that were learned when only the first `n_known` ids were known."""
@@ -131,7 +151,7 @@ class IdStatistics(BlockModel):
             self._table.make_room()
 
     def _counts(self) -> Counts:
-        return Counts(self._ids, self._places, self._totals, self._table.slots)
+        return Counts(self._ids, self._places, self._totals, self._table.slots, self._target)
 
     def _wider(self, block: Block) -> Block:
         return dataclasses.replace(block, values=np.empty((len(block), len(self._schema.levels))))
@@ -158,7 +178,8 @@ def _learn(rows: Rows, sparse: SparseRows, counts: Counts, wider: Floats) -> int
         row, entries = rows.values[i], sparse.entries[sparse.starts[i] : sparse.starts[i + 1]]
         if len(wider):
             _describe_row(row, entries, counts, wider[i])
-        counts.totals[rows.labels[i]] += 1
+        label, share = _as_class(counts.target, rows.labels[i])
+        _count_class(counts.totals, label, share)
         for one in counts.ids:
             index = id_hash(row, entries, one.column, one.is_category > 0)
             if index != MISSING:
@@ -167,8 +188,30 @@ def _learn(rows: Rows, sparse: SparseRows, counts: Counts, wider: Floats) -> int
                 if counts.slots.keys[slot]["rows"] > MEMORY_ROWS:
                     for k in range(len(counts.totals)):
                         by_class[k] = by_class[k] * (1 - 1 / MEMORY_ROWS) + 1e-30
-                by_class[rows.labels[i]] += 1
+                _count_class(by_class, label, share)
     return 0
+
+
+@inlined
+def _class_as_class(target: Target, label: int) -> tuple[int, float]:
+    return label, 1.0
+
+
+@inlined
+def _number_as_class(target: Records, label: float) -> tuple[int, float]:
+    scale = target[0]
+    distance = in_spreads(scale, add_label(scale, label, label) - scale.centre)
+    return 1, 0.5 + 0.5 * distance / math.sqrt(LINEAR_SPREADS**2 + distance * distance)
+
+
+# A class, and the share of the row that counts for it.
+_as_class = by_target(_number_as_class, _class_as_class)
+
+
+@inlined
+def _count_class(by_class: Reals, label: int, share: float) -> None:
+    by_class[label] += share
+    by_class[0] += 1 - share
 
 
 @inlined

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from streamsel.compiling import Floats, Integers
+from streamsel.compiling import Floats
 from streamsel.learners.forest import Forest
 from streamsel.rows import Block, Schema
 from streamsel.selection.order.history import History
+from streamsel.selection.target import TARGETS
 
 N_TREES, PROBE_ROWS = 8, 4096
 # The last rows that are held out: few to find a late change, and a tenth to find a slight one.
@@ -34,34 +35,29 @@ def find_change(history: History, first: int, schema: Schema, is_sorted: bool) -
         end = len(history) - n_held
         held_out = history.take(np.arange(end, len(history)))
         sampled = first + np.flatnonzero(history.in_sample(history.numbers[first:end]))
-        general = _losses(history.take(random.permutation(sampled)[:PROBE_ROWS]), held_out, schema)
-        blind = _rescaled_losses(np.ones((n_held, len(schema.classes))), held_out.labels)
+        general = _losses(
+            history.take(random.permutation(sampled)[:PROBE_ROWS]), held_out, schema, is_sorted
+        )
+        blind = _losses(None, held_out, schema, is_sorted)
         if is_sorted and not _is_clear(general - blind, 0):
             continue
         for start in (end - 2 * n_held, end - 8 * n_held):
             if 2 * (start - first) > n_rows and end - start <= PROBE_ROWS:
-                local = _losses(history.take(np.arange(start, end)), held_out, schema)
+                local = _losses(history.take(np.arange(start, end)), held_out, schema, is_sorted)
                 if _is_clear(general - local, needed):
                     return start
     return None
 
 
-def _losses(learned: Block, held_out: Block, schema: Schema) -> Floats:
-    forest, answers = Forest(N_TREES, PROBE_ROWS), np.empty((len(held_out), len(schema.classes)))
-    forest.reshape(schema)
-    forest.learn_block(learned, answers[:0])
-    forest.predict_block(held_out, answers)
-    return _rescaled_losses(answers, held_out.labels)
-
-
-def _rescaled_losses(probabilities: Floats, labels: Integers) -> Floats:
-    """Log losses at the class shares of these rows, so that a run of one class is no evidence."""
-    shares = np.bincount(labels, minlength=probabilities.shape[1]) / len(labels)
-    probabilities = probabilities + 0.01
-    for _ in range(10):
-        probabilities *= shares / (probabilities.mean(axis=0) + 1e-30)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return -np.log(probabilities[np.arange(len(labels)), labels])
+def _losses(learned: Block | None, held_out: Block, schema: Schema, is_sorted: bool) -> Floats:
+    """Those of a forest of some rows, or else of the same answer for all."""
+    answers = np.full((len(held_out), len(schema.classes)), 1.0)
+    if learned is not None:
+        forest = Forest(N_TREES, PROBE_ROWS)
+        forest.reshape(schema)
+        forest.learn_block(learned, answers[:0])
+        forest.predict_block(held_out, answers)
+    return TARGETS[schema.loss].losses(answers, held_out.labels, is_sorted)
 
 
 def _is_clear(gains: Floats, needed: float) -> bool:

@@ -76,7 +76,7 @@ class Stored(NamedTuple):
         rows=record(
             Rows,
             values=array(np.float64, "room", None),
-            labels=array(np.int64, "room"),
+            labels=array((np.int64, np.float64), "room"),
             weights=array(np.float64, "room"),
         ),
         sparse=record(SparseRows, starts=array(np.int64, None), entries=array(ENTRY, None)),
@@ -96,10 +96,12 @@ class History:
         The share of all rows that are in the sample.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, label_type: type) -> None:
         states = np.zeros(1, STATE)
         states["at_once"], states["eager"], states["repeats"] = SHORT_STRETCH, EAGER_ROWS, -1
-        self.stored = Stored(states, Rows.empty(), SparseRows.empty(0), np.zeros(0, np.int64))
+        self.stored = Stored(
+            states, Rows.empty(label_type), SparseRows.empty(0), np.zeros(0, np.int64)
+        )
         self.originals: list[Row] = []
         self.share, self.width = 1.0, 0
         self._restore_transient()

@@ -69,7 +69,8 @@ class LabelOrder:
     """
 
     def __init__(self, new_runner: Callable[[], Runner]) -> None:
-        self.runner, self.history, self.n_before = new_runner(), History(), 0
+        self.runner, self.n_before = new_runner(), 0
+        self.history = History(self.runner.target.label_type)
         self.new_runner = new_runner
         self._served: dict[int, Evidence] = {}  # Of the rows that wait, by number.
         self._concept_start = self._relearned_at = self._searched_at = self._random_at = 0
@@ -244,7 +245,9 @@ class LabelOrder:
         return find_sort_key(rows, clocks, self.runner.schema.levels)
 
     def _with_clocks(self, positions: Integers) -> tuple[Block, Any]:
+        """Some rows, with their labels as classes, and which of their columns are clocks."""
         rows, numbers = self.history.take_dense(positions), self.history.numbers[positions]
+        rows.labels = self.runner.target.groups(rows.labels)
         return rows, find_clocks(rows.values, numbers, self.runner.schema.levels)
 
     def _follow_change(self, waiting: Integers, first: int, n_rows: int) -> bool:
@@ -266,7 +269,7 @@ class LabelOrder:
         self.runner.pool.forget_recent_labels()
         self._learn(waiting[waiting < start], mixing.UNASKED)
         newer = waiting[waiting >= start]
-        in_runs = has_runs(history.stored.rows.labels[start : len(history)])
+        in_runs = has_runs(self._groups(np.arange(start, len(history))))
         self._learn(self._shuffled(newer) if in_runs else newer, mixing.UNASKED)
         return True
 
@@ -282,7 +285,7 @@ class LabelOrder:
         return bool((np.bincount(groups, is_new) > LABEL_GROWTH * np.bincount(groups)).any())
 
     def _groups(self, positions: Integers) -> Integers:
-        return self.history.stored.rows.labels[positions]
+        return self.runner.target.groups(self.history.stored.rows.labels[positions])
 
     def _relearn(self, first: int, waiting: Integers) -> None:
         """Learn the sample shuffled: from nothing, unless the runner knows more than it holds."""
@@ -301,7 +304,7 @@ class LabelOrder:
         """Learn the rows among older ones, so that the candidates do not forget those."""
         older = self._shuffled(self._sample(first, int(waiting[0])))
         mixed = self._shuffled(np.append(waiting, older[: REHEARSED_ROWS * len(waiting)]))
-        groups, usual = self._groups(mixed), self._groups(np.append(waiting, older))
+        groups, usual = np.split(self._groups(np.hstack([mixed, waiting, older])), [len(mixed)])
         block = self.history.take(mixed)
         ratios = np.bincount(usual)[groups] / np.bincount(groups)[groups] * len(mixed) / len(usual)
         block.weights *= ratios.clip(LIGHTEST, 1)

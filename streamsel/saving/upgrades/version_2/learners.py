@@ -33,7 +33,7 @@ def _fields(items: Iterable[Any], *names: str) -> Parts:
 
 def _windowed(old: Parts) -> Parts:
     rows = _fields(old.pop("_rows"), "values", "labels", "weights")
-    return take(old, "_state", "_levels", "_n_classes") | {"rows": rows}
+    return take(old, "_state", "_levels", "_n_classes", "_target") | {"rows": rows}
 
 
 def _forest(old: Parts) -> Parts:

@@ -21,7 +21,7 @@ def _labels(old: Parts) -> Parts:
 
 
 def _schema(old: Parts) -> Parts:
-    new = {"sparse": False, "summary": (), "only_text": False, "ids": ()}
+    new = {"sparse": False, "summary": (), "only_text": False, "ids": (), "loss": "log_loss"}
     return take(old, "features", "levels", "classes") | new
 
 

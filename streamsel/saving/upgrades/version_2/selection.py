@@ -59,7 +59,7 @@ def _team(old: Parts) -> Parts:
         "evidence": np.zeros((4, n_lines, len(old["pool"].parts["fits"]["labels"])), "f4"),
     }
     parts = take(old, "candidates", "pool", "scoreboard", "reviewer", "schema")
-    return parts | {"predictions": Record("RecentPredictions", {"slots": slots})}
+    return parts | {"predictions": Record("RecentPredictions", {"slots": slots}), "intervals": None}
 
 
 def _candidate(old: Parts) -> Parts:
@@ -75,14 +75,15 @@ def _pool(old: Parts) -> Parts:
     n, width = old.pop("n_candidates"), len(old["classes"])
     fits = take(old, "terms", "curvature", states="state", labels="classes")
     fits |= {"signals": np.zeros((2 * n + N_CONTEXT, width)), "results": np.zeros((n + 1, width))}
-    return take(old, "stiffness") | {"fits": fits}
+    return take(old, "stiffness") | {"fits": fits, "loss": "log_loss"}
 
 
 def _scoreboard(old: Parts) -> Parts:
     answers, outcomes = old.pop("log")
     sums = "_scored", "_sums", "_pairs", "_usual_loss", "_loss_variance", "_n_levels", "_excess"
     parts = take(old, "custom", "metric", "sign", "closed", "jumped", *sums)
-    return parts | {"log": {"answers": answers, "outcomes": outcomes}}
+    log = {"answers": answers, "outcomes": outcomes}
+    return parts | {"log": log, "loss": "log_loss", "unit": 1.0}
 
 
 def _reviewer(old: Parts) -> Parts:
