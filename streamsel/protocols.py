@@ -50,7 +50,7 @@ class Protocol(abc.ABC):
 
     @abc.abstractmethod
     def generate(self, labels: Integers, seed: int, numbers: Iterable[int]) -> Iterator[Draw]:
-        """Yield the draws with these numbers. `labels` holds each row's class index."""
+        """Yield the draws with these numbers. `labels` holds each row's class index or decile."""
 
 
 @dataclass(frozen=True)

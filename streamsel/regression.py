@@ -129,7 +129,7 @@ class RegressionSelector(BaseSelector, base.Regressor):
         return table.wrap_numbers(lows), table.wrap_numbers(highs)
 
     def _choose(self, answer: Floats) -> Choice:
-        return Choice(float(answer[0]), 0)
+        return Choice(float(answer[0]), column=0, is_probability=False)
 
     def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
         return {}, self.predict_one(x)

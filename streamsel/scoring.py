@@ -45,3 +45,8 @@ def predicted_classes(probabilities: Floats) -> Integers:
     for row in range(len(probabilities)):
         predicted[row] = likeliest(probabilities[row])
     return predicted
+
+
+def spell_amount(number: float) -> str:
+    """A number in the target's unit, whatever its scale: 45,823 or 1.624 or 2.5e-07."""
+    return format(number, ",.0f" if 1000 <= abs(number) < 1e12 else ".4g")

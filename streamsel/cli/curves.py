@@ -10,13 +10,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from streamsel.cli.models import by_names
+from streamsel.cli.models import by_names, check_numeric
+from streamsel.cli.options import CLASSIFICATION, REGRESSION, STUDIED, names
 from streamsel.cli.reading import Batch, Reader
 from streamsel.cli.reading.source import COMPRESSIONS
 from streamsel.curves.answers import Costs
 from streamsel.curves.findings import Findings
+from streamsel.curves.metrics import METRICS
 from streamsel.curves.study import learning_curves
 from streamsel.protocols import PercentSteps, PowersOfTwo, Protocol, TimeOrdered
+from streamsel.regression import RegressionSelector
 from streamsel.selector import Selector
 
 # Unless told otherwise, a study repeats its folds until it has tested about this many rows, and
@@ -30,16 +33,22 @@ LINE_WIDTH = 100
 def main(options: Namespace) -> None:
     """Run the study, write the files that were asked for, and print what it found."""
     _check(options)
-    models = by_names([name for name in options.models if name != "selector"])
-    if "selector" in options.models:
-        models["selector"] = Selector()
-    tables = {name: _read(path, options) for name, path in _name(options.files).items()}
+    task, tables = _read_tables(options)
+    wanted = options.models or names(STUDIED[task])
+    models = by_names([name for name in wanted if name != "selector"])
+    if task == REGRESSION:
+        check_numeric(options.metric, models)
+    metric = options.metric or ("mae" if task == REGRESSION else "roc_auc")
+    if options.goal is not None and not METRICS[metric].allows(options.goal):
+        raise ValueError(f"--goal must be a possible {metric}, such as 0.9")
+    if "selector" in wanted:
+        models["selector"] = RegressionSelector(metric=metric) if task == REGRESSION else Selector()
     protocol = _protocol(options, min(len(table.y) for table in tables.values()))
     curves = learning_curves(
         models,
         {name: (table.features(), table.y) for name, table in tables.items()},
         protocol=protocol,
-        metric=[options.metric, "accuracy"] if options.costs else options.metric,
+        metric=[metric, METRICS[metric].priced] if options.costs else metric,
         n_jobs=options.jobs,
         seed=options.seed,
         nominal={name: [n for n in t.nominal if n in t.X] for name, t in tables.items()},
@@ -47,7 +56,10 @@ def main(options: Namespace) -> None:
         cache=options.cache,
     )
     sizes = "; ".join(f"{name}, {len(table.y):,} rows" for name, table in tables.items())
-    method = f"Data: {sizes}. Target: {options.target}. Protocol: {protocol}, seed {options.seed}."
+    method = (
+        f"Data: {sizes}. Target: {options.target}. Task: {task}. "
+        f"Protocol: {protocol}, seed {options.seed}."
+    )
     if options.output:
         curves.to_csv(options.output)
     if options.report:
@@ -55,7 +67,12 @@ def main(options: Namespace) -> None:
     findings = Findings(curves, options.goal, options.costs and Costs(*options.costs))
     if options.json:
         records = {k: json.loads(t.to_json(orient="records")) for k, t in findings.tables.items()}
-        words = {"winner": findings.winner, "answer": findings.answer, "method": method}
+        words = {
+            "task": task,
+            "winner": findings.winner,
+            "answer": findings.answer,
+            "method": method,
+        }
         print(json.dumps(words | records))
     else:
         print(*_text(findings), method, sep="\n\n")
@@ -70,9 +87,6 @@ def _check(options: Namespace) -> None:
         if path.is_dir() or not path.parent.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
         taken.append(path.resolve())
-    highest = np.inf if options.metric == "log_loss" else 1
-    if options.goal is not None and not 0 <= options.goal <= highest:
-        raise ValueError(f"--goal must be a possible {options.metric}, such as 0.9")
     if not all(0 <= cost < np.inf for cost in options.costs or ()):
         raise ValueError("--costs must be finite and not negative")
 
@@ -81,12 +95,23 @@ def _name(paths: list[str]) -> dict[str, str]:
     """Each file by its name without extensions, or by its path where those would clash."""
     if len(set(paths)) < len(paths):
         raise ValueError("a file is named twice")
-    names = ["input" if path == "-" else _stem(Path(path)) for path in paths]
-    return {name if names.count(name) == 1 else path: path for name, path in zip(names, paths)}
+    stems = ["input" if path == "-" else _stem(Path(path)) for path in paths]
+    return {stem if stems.count(stem) == 1 else path: path for stem, path in zip(stems, paths)}
 
 
 def _stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in (*COMPRESSIONS, ".zip") else path.stem
+
+
+def _read_tables(options: Namespace) -> tuple[str, dict[str, Batch]]:
+    """If one file's target is numeric, all are."""
+    paths = _name(options.files)
+    tables = {name: _read(path, options) for name, path in paths.items()}
+    if not any(table.is_numeric for table in tables.values()):
+        return CLASSIFICATION, tables
+    options.task = REGRESSION
+    again = {name: _read(paths[name], options) for name in tables if not tables[name].is_numeric}
+    return REGRESSION, tables | again
 
 
 def _read(path: str, options: Namespace) -> Batch:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from streamsel import learners
+from streamsel.cli.options import NUMERIC_METRICS
 from streamsel.selection.defaults import default_models
 from streamsel.tree import HoeffdingTreeClassifier
 
@@ -25,6 +26,18 @@ def by_names(names: Sequence[str]) -> dict[str, Any]:
             raise ValueError(f"the model {name!r} is listed twice")
         chosen[name] = known[name]
     return chosen
+
+
+def check_numeric(metric: str | None, models: dict[str, Any]) -> None:
+    """Refuse a metric or a model that is only for classes."""
+    unfit = [name for name, model in models.items() if not getattr(model, "learns_numbers", False)]
+    if metric not in (None, *NUMERIC_METRICS):
+        unfit.insert(0, f"--metric {metric}")
+    if unfit:
+        raise ValueError(
+            f"the target is read as numbers, and {unfit[0]} is for classes: choose another, or "
+            "pass --task classification"
+        )
 
 
 def _ours() -> dict[str, Any]:

@@ -9,8 +9,13 @@ lazy from importlib import metadata
 
 FORMATS = ["csv", "tsv", "jsonl", "ndjson", "json", "parquet", "pq", "arff"]
 MISSING = ["?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#DIV/0!", "#VALUE!"]
-METRICS = ["roc_auc", "accuracy", "balanced_accuracy", "f1_macro", "log_loss"]
-STUDIED = "vfi,naive_bayes,kernel_ridge,forest,network,tree,selector"
+CLASSIFICATION, REGRESSION = "classification", "regression"
+NUMERIC_METRICS = ["mae", "rmse"]
+METRICS = ["roc_auc", "accuracy", "balanced_accuracy", "f1_macro", "log_loss", *NUMERIC_METRICS]
+STUDIED = {
+    CLASSIFICATION: "vfi,naive_bayes,kernel_ridge,forest,network,tree,selector",
+    REGRESSION: "kernel_ridge,forest,network,booster,selector",
+}
 DEMOS = {
     "bananas": "Bananas",
     "phishing": "Phishing",
@@ -34,7 +39,7 @@ class _Version(argparse.Action):
 
 def parser() -> argparse.ArgumentParser:
     """The parser of the whole command line."""
-    top = _Parser(prog="streamsel", description="Classify a stream from its first label on.")
+    top = _Parser(prog="streamsel", description="Predict a stream from its first label on.")
     top.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -67,7 +72,11 @@ def _run_options(command: argparse.ArgumentParser) -> None:
     group = command.add_argument_group("the model")
     add = group.add_argument
     add("--models", type=names, default=[], metavar="A,B", help="early to late, as in vfi,forest")
-    add("--metric", choices=["log_loss", "accuracy", "roc_auc"], help="what the policy optimises")
+    add(
+        "--metric",
+        choices=["log_loss", "accuracy", "roc_auc", *NUMERIC_METRICS],
+        help="what the policy optimises",
+    )
     add("--classes", type=names, default=[], metavar="A,B", help="labels known in advance")
     add = group.add_mutually_exclusive_group().add_argument
     add("--policy", choices=["blend", "switch"], help="default: blend")
@@ -94,7 +103,7 @@ def _predict_options(command: argparse.ArgumentParser) -> None:
 
 def _target_options(add: Callable[..., object]) -> None:
     add("--target", required=True, metavar="COLUMN", help="the column of labels")
-    add("--task", choices=["classification"], help="for classes that look like a measurement")
+    add("--task", choices=[CLASSIFICATION, REGRESSION], help="default: by the first labels")
 
 
 def _result_options(add: Callable[..., object]) -> None:
@@ -106,8 +115,9 @@ def _curves_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="labelled tables; - is standard input")
     _target_options(add)
-    add("--models", type=names, default=STUDIED, metavar="A,B", help="default: %(default)s")
-    add("--metric", choices=METRICS, default="roc_auc", help="default: %(default)s")
+    studied = f"default: {STUDIED[CLASSIFICATION]}; for numbers, {STUDIED[REGRESSION]}"
+    add("--models", type=names, metavar="A,B", help=studied)
+    add("--metric", choices=METRICS, help="default: roc_auc; for numbers, mae")
     add = command.add_argument_group("results").add_argument
     add("--report", metavar="FILE", help="write a self-contained HTML report")
     add("--output", metavar="FILE", help="write every score as CSV")
@@ -135,7 +145,6 @@ def _curves_options(command: argparse.ArgumentParser) -> None:
     add("--seed", type=at_least(0), default=0, metavar="N", help="default: 0")
     add("--jobs", type=int, metavar="N", help="workers; -1 is one per core")
     add("--cache", metavar="FOLDER", help="keep finished work here, and resume from it")
-    command.set_defaults(classes=[])
     add_reading_options(command)
 
 

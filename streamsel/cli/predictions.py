@@ -1,4 +1,4 @@
-"""Predictions as CSV: row, label, prediction, and a probability column for each class."""
+"""Predictions as CSV: row, label, prediction, and a probability column for any class."""
 
 import csv
 import itertools
@@ -18,14 +18,17 @@ from streamsel.serving.explaining.explanation import Explanation
 N_REASONS = 3
 
 
-def to_columns(batch: Batch, probabilities: Floats, classes: list[Any]) -> dict[str, Any]:
-    """The output for one batch."""
+def to_columns(batch: Batch, answers: Floats, classes: list[Any] | None) -> dict[str, Any]:
+    """The output for one batch. Numbers have no `classes`."""
+    if classes is None:
+        labels = pyarrow.array(batch.y, from_pandas=True)
+        return {"row": batch.X.index.to_numpy(), "label": labels, "prediction": answers[:, 0]}
     columns = {
         "row": batch.X.index.to_numpy(),
         "label": _texts([None, *batch.y.categories]).take(batch.y.codes.astype(int) + 1),
-        "prediction": _texts([None, *classes]).take(predicted_classes(probabilities) + 1),
+        "prediction": _texts([None, *classes]).take(predicted_classes(answers) + 1),
     }
-    return columns | {f"p_{label}": probabilities[:, k] for k, label in enumerate(classes)}
+    return columns | {f"p_{label}": answers[:, k] for k, label in enumerate(classes)}
 
 
 def to_reasons(explanations: list[Explanation]) -> dict[str, Any]:

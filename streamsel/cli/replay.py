@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from streamsel.cli.reading import Batch
+from streamsel.cli.reading.known import classes_of, task_of
 from streamsel.cli.reading.numbers import LONG
 from streamsel.cli.reading.spelling import canonical
-from streamsel.cli.scores import Scores
+from streamsel.cli.scores import SCORES
 from streamsel.rows import Floats
-from streamsel.selector import Selector
 
 
 @dataclass
@@ -39,11 +39,17 @@ class Trace:
 
     def add(self, batch: Batch) -> None:
         self.rows += len(batch.y)
-        labels, codes = batch.y.categories.tolist(), batch.y.codes
-        hashes = np.array([*(zlib.crc32(ascii(label).encode()) for label in labels), 0], "<u4")
-        self.checksum = zlib.crc32(hashes[codes].tobytes(), self.checksum)
         (last,) = batch.take(slice(-1, None)).dicts()
         self.last_row = sorted(map(canonical, filter(_is_plain, last.values())))
+        if batch.is_numeric:
+            numbers = np.nan_to_num(batch.y, nan=np.inf).astype("<f8")
+            self.checksum = zlib.crc32(numbers.tobytes(), self.checksum)
+        else:
+            self._add_classes(batch.y.categories.tolist(), batch.y.codes)
+
+    def _add_classes(self, labels: list[Any], codes: Any) -> None:
+        hashes = np.array([*(zlib.crc32(ascii(label).encode()) for label in labels), 0], "<u4")
+        self.checksum = zlib.crc32(hashes[codes].tobytes(), self.checksum)
         codes = codes[codes >= 0]
         if len(codes):
             self.runs += int(np.count_nonzero(np.diff(codes)))
@@ -74,9 +80,9 @@ class Replay:
     `state` is that of an earlier run, to go on from.
     """
 
-    def __init__(self, model: Selector, delay: int, state: dict[str, Any] | None = None) -> None:
+    def __init__(self, model: Any, delay: int, state: dict[str, Any] | None = None) -> None:
         self.model, self.delay = model, delay
-        self.scores = Scores(**state["scores"]) if state else Scores()
+        self.scores = SCORES[task_of(model)](**state["scores"] if state else {})
         self.trace = Trace(**state["trace"]) if state else Trace()
         # The row, and then the arguments of `feedback`, for each label that is still held back.
         self._held: deque[tuple[Any, ...]] = deque(state["held"] if state else ())
@@ -87,17 +93,15 @@ class Replay:
         return {"scores": asdict(self.scores), "trace": asdict(self.trace), "held": held}
 
     def step(self, batch: Batch) -> Floats:
-        """Return the rows' probabilities, in the order of the model's labels."""
+        """Return the rows' answers: a column for each of the model's labels, or one of numbers."""
         if self.delay:
-            probabilities = self._serve(batch)
+            answers = self._serve(batch)
         else:
-            answers = self.model.predict_then_learn_many(
-                batch.features(), pd.Series(batch.y), batch.learning_weights()
-            )
-            probabilities = np.asarray(answers, np.float64)
-        self.scores.add(probabilities, self.model.labels, batch.y)
+            given = batch.features(), pd.Series(batch.y), batch.learning_weights()
+            answers = np.column_stack([self.model.predict_then_learn_many(*given)]).astype(float)
+        self.scores.add(answers, classes_of(self.model), batch.y)
         self.trace.add(batch)
-        return probabilities
+        return answers
 
     def finish(self) -> None:
         """Deliver the labels that are still held back."""
@@ -106,15 +110,17 @@ class Replay:
 
     def _serve(self, batch: Batch) -> Floats:
         model, held, answers = self.model, self._held, []
-        examples = zip(batch.dicts(), batch.y, batch.learning_weights().tolist())
+        predict = model.predict_one if batch.is_numeric else model.predict_proba_one
+        examples = zip(batch.dicts(), batch.y.tolist(), batch.learning_weights().tolist())
         for row, (x, label, weight) in enumerate(examples, self.trace.rows):
             if label != label:
-                answers.append(model.predict_proba_one(x))
+                answers.append(predict(x))
             else:
                 ticket = model.serve(x)
-                answers.append(ticket.proba)
+                answers.append(ticket.prediction if batch.is_numeric else ticket.proba)
                 held.append((row, ticket.id, label, weight))
             if held and held[0][0] + self.delay <= row:
                 model.feedback(*held.popleft()[1:])
-        labels = model.labels
+        if (labels := classes_of(model)) is None:
+            return np.column_stack([answers])
         return np.array([[answer.get(label, 0.0) for label in labels] for answer in answers])

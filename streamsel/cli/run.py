@@ -12,6 +12,7 @@ from streamsel.cli import predictions, starting, summary
 from streamsel.cli.paths import check_outputs
 from streamsel.cli.progress import with_progress
 from streamsel.cli.reading import Batch, Reader
+from streamsel.cli.reading.known import classes_of
 from streamsel.cli.replay import Trace
 from streamsel.cli.stopping import Stop
 from streamsel.saving import save
@@ -87,7 +88,7 @@ class _Job:
 
     def _learn(self, batch: Batch) -> None:
         options = self._options
-        replay = self.replay = self.replay or starting.new(options, batch.nominal)
+        replay = self.replay = self.replay or starting.new(options, batch)
         if options.predictions and not self._output:
             self._output = predictions.GrowingFile(options.predictions, self.rows)
         while len(batch.y):
@@ -95,9 +96,9 @@ class _Job:
             size = due if options.save else len(batch.y)
             piece, batch = batch.take(slice(size)), batch.take(slice(size, None))
             self._unsaved = False
-            probabilities = replay.step(piece)
+            answers = replay.step(piece)
             if self._output:
-                self._output.add(predictions.to_columns(piece, probabilities, replay.model.labels))
+                self._output.add(predictions.to_columns(piece, answers, classes_of(replay.model)))
             self._unsaved = True
             if len(piece.y) == due:
                 self.save()

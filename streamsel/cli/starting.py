@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamsel import policies
-from streamsel.cli.models import by_names
-from streamsel.cli.reading import Conventions
+from streamsel.cli.models import by_names, check_numeric
+from streamsel.cli.reading import Batch, Conventions
 from streamsel.cli.reading.spelling import canonical
 from streamsel.cli.replay import Replay
+from streamsel.estimator import BaseSelector
+from streamsel.regression import RegressionSelector
 from streamsel.saving.files import unpack
 from streamsel.selector import Selector
 
@@ -47,8 +49,8 @@ def saved(options: Namespace) -> Start:
     return _loaded(options) if options.load else Start()
 
 
-def new(options: Namespace, nominal: list[str]) -> Replay:
-    """A run with the Selector that the options describe."""
+def new(options: Namespace, first: Batch) -> Replay:
+    """A run with the selector that the options and the first batch describe."""
     policy: policies.Policy | None = policies.Switch() if options.policy == "switch" else None
     names = options.models
     if options.schedule:
@@ -58,17 +60,19 @@ def new(options: Namespace, nominal: list[str]) -> Replay:
         name: model.clone({"seed": options.seed}) if hasattr(model, "seed") else model
         for name, model in zip(names, by_names(names).values())
     }
+    settings: dict[str, Any] = {
+        "models": models or None,
+        "policy": policy,
+        "nominal": first.nominal,
+        "seed": options.seed,
+        "max_pending": max(options.delay + 1, 100_000),
+        "text": options.text or None,
+    }
+    if first.is_numeric:
+        check_numeric(options.metric, models)
+        return Replay(RegressionSelector(metric=options.metric or "mae", **settings), options.delay)
     classes = list(map(canonical, options.classes)) or None
-    model = Selector(
-        models or None,
-        policy,
-        options.metric,
-        classes,
-        nominal,
-        options.seed,
-        max_pending=max(options.delay + 1, 100_000),
-        text=options.text or None,
-    )
+    model = Selector(metric=options.metric, classes=classes, **settings)
     return Replay(model, options.delay)
 
 
@@ -99,8 +103,8 @@ def _loaded(options: Namespace) -> Start:
     return Start(Replay(model, options.delay), Conventions.from_notes(kept))
 
 
-def _read(path: Path, trusted: bool) -> tuple[Selector, dict[str, Any]]:
+def _read(path: Path, trusted: bool) -> tuple[BaseSelector, dict[str, Any]]:
     model, kept = unpack(path.read_bytes(), trusted, str(path))
-    if not isinstance(model, Selector):
+    if not isinstance(model, BaseSelector):
         raise ValueError(f"{path} holds a {type(model).__name__}, and a run needs a Selector")
     return model, kept if isinstance(kept, dict) else {}

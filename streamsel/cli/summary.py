@@ -8,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from streamsel.cli.reading.known import classes_of, task_of
 from streamsel.cli.replay import Replay
+from streamsel.curves.metrics import Metric
 
 # Of more hand-offs than this, the table lists the first and the last; JSON has them all.
 LISTED = 8
@@ -21,9 +23,10 @@ def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = Fal
     frame = curves.to_frame().drop(columns=["dataset", "run"])
     if options.json:
         results = replay.scores.to_dict() | {
+            "task": task_of(model),
             "leader": model.leader,
             "weights": model.weights,
-            "classes": model.labels,
+            "classes": classes_of(model),
             "handoffs": [handoff._asdict() for handoff in model.handoffs],
             "curves": json.loads(frame.to_json(orient="records")),
             "stopped": stopped,
@@ -32,7 +35,8 @@ def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = Fal
         print(json.dumps(results, default=str))
     else:
         parts = [
-            _checkpoints(frame, curves.metric, list(model.weights)),
+            f"Task: {task_of(model)}",
+            _checkpoints(frame, curves.metric, curves.describe_metric(), list(model.weights)),
             _handoffs(model.handoffs),
             f"{replay.scores}, leader {model.leader} ({seconds:.1f} s)",
         ]
@@ -42,22 +46,22 @@ def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = Fal
         curves.plot().savefig(options.plot, dpi=150)
 
 
-def _checkpoints(frame: pd.DataFrame, metric: str, names: list[str]) -> str:
+def _checkpoints(frame: pd.DataFrame, metric: str, about: Metric, names: list[str]) -> str:
     if not (frame["metric"] == metric).any():
         return ""
     scores: Any = frame.pivot(index="n", columns=["metric", "model"], values="value")
     table = scores[metric].reindex(columns=[*names, "selector"])
-    if metric != "accuracy":
+    if metric != "accuracy" and "accuracy" in scores:
         table = table.assign(accuracy=scores["accuracy", "selector"])
     table = table.rename_axis(index="examples", columns=None).reset_index()
     body = table.to_string(
         index=False,
         na_rep="-",
-        float_format="{:.3f}".format,
+        float_format=about.spell,
         formatters={"examples": "{:,}".format},
         col_space=9,
     )
-    title = metric.replace("_", " ").capitalize()
+    title = about.title[0].upper() + about.title[1:]
     return f"{title} since the checkpoint before, each row predicted first (- is asleep)\n\n{body}"
 
 

@@ -13,7 +13,7 @@ from streamsel.curves.grid import Grid
 # The forecast is for this many times the labels in hand.
 MORE = 4
 # More labels "help" if they are expected to close this share of the gap to a perfect score, and
-# to move the score by this much.
+# to move a score that has no unit by this much.
 NOTABLE_SHARE, NOTABLE_CHANGE = 0.05, 0.002
 # They "bring little" only if even the hopeful end of the interval closes less than this share.
 LARGE_SHARE = 0.25
@@ -42,7 +42,7 @@ def can_forecast(grid: Grid, model: int) -> bool:
 def best(grid: Grid, winner: int) -> str:
     """The winner's score, and who is too close to tell apart."""
     last = grid.last
-    score = f"{grid.metric.title} {grid.means[winner, last]:.3f}"
+    score = f"{grid.metric.title} {grid.metric.spell(grid.means[winner, last])}"
     at = f"{grid.sizes[last]:,} examples"
     if len(grid.models) == 1:
         return f"{grid.models[winner]} reaches {score} at {at}."
@@ -96,18 +96,18 @@ def more_labels(grid: Grid, model: int) -> str:
     sizes = np.array([owned, MORE * owned])
     before, after = outlook.errors(sizes, luck=False).T
     expected, most, least = before - after
-    notable = max(NOTABLE_SHARE * before[0], NOTABLE_CHANGE)
+    notable = max(NOTABLE_SHARE * before[0], 0 if grid.metric.has_unit else NOTABLE_CHANGE)
     if expected > notable:
         verdict = "More labels should help" if least > 0 else "More labels may help"
     elif most > max(LARGE_SHARE * before[0], notable):
         verdict = "The curve is too uncertain to say whether more labels help"
     else:
         verdict = "More labels would bring little"
-    (now, _, _), (later, low, high) = outlook.scores(sizes).T
+    (now, _, _), (later, low, high) = (map(grid.metric.spell, at) for at in outlook.scores(sizes).T)
     return (
         f"{verdict}: going from {owned:,} to {MORE * owned:,} is expected to take "
-        f"{grid.models[model]} from {now:.3f} to {later:.3f} "
-        f"(90% interval {low:.3f} to {high:.3f})."
+        f"{grid.models[model]} from {now} to {later} "
+        f"(90% interval {low} to {high})."
     )
 
 
@@ -129,8 +129,9 @@ def goal(needed: pd.DataFrame, score: float, grid: Grid) -> str:
 
 def cheapest(sizes: pd.DataFrame, costs: Costs, grid: Grid) -> str:
     """How many labels to buy, and for which model. `sizes` is the table of `best_size`."""
+    error = "a unit of error" if grid.metric.has_unit else "an error"
     prices = (
-        f"At {costs.label:,.12g} a label and {costs.error:,.12g} an error in "
+        f"At {costs.label:,.12g} a label and {costs.error:,.12g} {error} in "
         f"{costs.predictions:,.12g} predictions,"
     )
     if sizes["cost"].isna().all():

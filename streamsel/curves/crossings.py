@@ -29,7 +29,7 @@ def find_crossings(grid: Grid, level: float) -> Iterator[Crossing]:
     """Changes of lead between each pair. Wobbles within the noise count as one at most."""
     for one, other in itertools.combinations(range(len(grid.models)), 2):
         lead, margin = grid.lead(one, other, level)
-        apart = np.abs(lead) > TIE
+        apart = np.abs(lead) > TIE * grid.unit
         x, lead, margin = np.log2(grid.sizes[apart]), lead[apart], margin[apart]
         clear = np.abs(lead) > margin
         anchors = [k for k in range(len(x)) if clear[k] or k in (0, len(x) - 1)]
@@ -63,6 +63,7 @@ def find_schedule(grid: Grid, leave_out: Any) -> dict[int, Any]:
     x, scores = np.log2(grid.sizes[scored]), scores[:, scored]
     widths = np.gradient(x) if len(x) > 1 else 1
     regrets = np.where(beaten[:, scored], np.inf, (np.nanmax(scores, axis=0) - scores) * widths)
+    regrets /= grid.unit
     path = _cheapest_path(regrets)
     schedule = {0: grid.models[models[path[0]]]}
     for k, (before, after) in enumerate(itertools.pairwise(path)):

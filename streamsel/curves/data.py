@@ -8,12 +8,17 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse
+from numpy.typing import NDArray
 
 from streamsel.rows import Integers, Row, Table
 from streamsel.rows.encoder import ALWAYS_DENSE, SPARSE_SHARE_IF_POSITIVE
 from streamsel.rows.labels import Labels
 from streamsel.rows.numbers import is_missing
+from streamsel.rows.numeric_labels import NumericLabels, quantile_groups
 from streamsel.rows.table import as_column, factorize
+
+# The folds of a numeric target are stratified by this many of its quantiles.
+STRATA = 10
 
 
 @dataclass(frozen=True)
@@ -25,14 +30,24 @@ class Dataset:
     X
         The user's frame, array or sparse matrix, or a list of strings or of sparse dicts.
     labels
-        Each row's index in `classes`.
+        Each row's index in `classes`, or its number.
+    classes
+        For numbers, the one column of an answer.
     """
 
     X: Any
-    labels: Integers
+    labels: NDArray[Any]
     classes: tuple[Any, ...]
     nominal: tuple[Hashable, ...]
     text: tuple[Hashable, ...]
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.labels.dtype.kind == "f"
+
+    @property
+    def strata(self) -> Integers:
+        return quantile_groups(self.labels, STRATA) if self.is_numeric else self.labels
 
     @property
     def is_sparse_matrix(self) -> bool:
@@ -59,14 +74,18 @@ def take_rows(X: Any, rows: Integers) -> Any:
     return nw.from_native(X, eager_only=True)[rows].to_native()
 
 
-def read_datasets(X: Any, y: Any, nominal: Any, text: Any) -> dict[Any, Dataset]:
+def read_datasets(
+    X: Any, y: Any, nominal: Any, text: Any, numeric: bool = False
+) -> dict[Any, Dataset]:
     """The tables of a study by name; see `learning_curves` for the forms that they can take."""
     if not isinstance(X, Mapping):
-        datasets = {"data": _read(X, y, nominal, text)}
+        datasets = {"data": _read(X, y, nominal, text, numeric)}
     elif not X:
         raise ValueError("there are no data sets")
     else:
-        datasets = {name: _read_named(name, table, y, nominal, text) for name, table in X.items()}
+        datasets = {
+            name: _read_named(name, table, y, nominal, text, numeric) for name, table in X.items()
+        }
     for hint, given in ("nominal", nominal), ("text", text):
         if isinstance(given, Mapping):
             for name, data in datasets.items():
@@ -76,19 +95,19 @@ def read_datasets(X: Any, y: Any, nominal: Any, text: Any) -> dict[Any, Dataset]
     return datasets
 
 
-def _read_named(name: Any, table: Any, y: Any, nominal: Any, text: Any) -> Dataset:
+def _read_named(name: Any, table: Any, y: Any, nominal: Any, text: Any, numeric: bool) -> Dataset:
     y, nominal, text = (
         one.get(name) if isinstance(one, Mapping) else one for one in (y, nominal, text)
     )
     X, y = table if isinstance(table, tuple) else (table, y)
     try:
-        return _read(X, y, nominal, text)
+        return _read(X, y, nominal, text, numeric)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"data set {name!r}: {error}") from error
 
 
-def _read(X: Any, y: Any, nominal: Any, text: Any) -> Dataset:
+def _read(X: Any, y: Any, nominal: Any, text: Any, numeric: bool) -> Dataset:
     X = _indexable(X)
     if y is None:
         raise TypeError("give the labels as y, or the name of their column")
@@ -103,7 +122,8 @@ def _read(X: Any, y: Any, nominal: Any, text: Any) -> Dataset:
             declared = [name for name in types if types[name] in (nw.Categorical, nw.Enum)]
             nominal += [name for name in declared if name not in text]
         nominal, text = ([f for f in table.features if f in names] for names in (nominal, text))
-    return Dataset(X, *_read_labels(y, table.n_rows), tuple(nominal), tuple(text))
+    labels, classes = (_read_numbers if numeric else _read_labels)(y, table.n_rows)
+    return Dataset(X, labels, classes, tuple(nominal), tuple(text))
 
 
 def _indexable(X: Any) -> Any:
@@ -133,6 +153,10 @@ def _split_off(X: Any, target: str) -> tuple[Any, Any]:
     raise ValueError(f"there is no column {target!r}; there are {table.features}")
 
 
+def _read_numbers(y: Any, n_rows: int) -> tuple[NDArray[Any], tuple[Any, ...]]:
+    return NumericLabels().read(y, np.ones(n_rows, bool))[0], tuple(NumericLabels.index)
+
+
 def _read_labels(y: Any, n_rows: int) -> tuple[Integers, tuple[Any, ...]]:
     positions, distinct = factorize(as_column(y))
     if len(positions) != n_rows:
@@ -145,7 +169,8 @@ def _read_labels(y: Any, n_rows: int) -> tuple[Integers, tuple[Any, ...]]:
         raise ValueError(f"a learning curve needs two classes or more, and there are {[*classes]}")
     if len(classes) > max(n_rows // 2, 10):
         raise ValueError(
-            f"{len(classes):,} classes in {n_rows:,} rows: is the target continuous, or an id?"
+            f"{len(classes):,} classes in {n_rows:,} rows: is the target an id? "
+            'If it is continuous, pass metric="mae"'
         )
     index = {label: k for k, label in enumerate(classes)}
     return np.array([index[label] for label in distinct], np.int64)[positions], classes

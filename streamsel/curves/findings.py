@@ -95,12 +95,13 @@ class Findings:
             table = table.drop(columns="dataset", errors="ignore")
         if "low" in table:
             table = table.assign(interval=list(zip(table["low"], table["high"])))
-        words = {"metric": self.curves.describe_metric().title, "goal": self.goal}
+        metric = self.curves.describe_metric()
+        words = {"metric": metric.title, "goal": self.goal}
         cells, meanings = {}, {}
         for key, column in COLUMNS[name].items():
             if key in table and not (key == "failures" and not table[key].any()):
                 heading = column.heading.format_map(words)
-                cells[heading] = [column.spell(value) for value in table[key].tolist()]
+                cells[heading] = [column.spell(value, metric) for value in table[key].tolist()]
                 if column.meaning:
                     meanings[heading] = column.meaning.format_map(words)
         return Section(TITLES[name].format_map(words), pd.DataFrame(cells), meanings)
@@ -136,5 +137,5 @@ class Findings:
 
 def _places(grid: Grid) -> dict[Any, float]:
     """By the score at the largest size. Models that have none there come last."""
-    scores = pd.Series(grid.metric.sign * grid.means[:, grid.last]).round(12)
+    scores = pd.Series(grid.metric.sign * grid.means[:, grid.last] / grid.unit).round(12)
     return dict(zip(grid.models, scores.rank(method="min", ascending=False, na_option="bottom")))

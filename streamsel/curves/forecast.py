@@ -8,7 +8,7 @@ from streamsel.rows import Floats
 
 # Forecasts stop this many times beyond the last size.
 REACH = 1024
-# Added to an error before its logarithm, so that a perfect score has one.
+# Added to an error before its logarithm, so that a perfect score has one. In `Grid.unit`.
 FLOOR = 1e-3
 # The constants below were chosen on the tuning sets of `benchmarks.forecasts`.
 # What is left of a doubling's gain at the next doubling, for an improving and a worsening curve,
@@ -34,6 +34,7 @@ class Outlook:
 
     def __init__(self, grid: Grid, model: int, level: float) -> None:
         self._metric, self._rows = grid.metric, grid.rows
+        self._floor = FLOOR * grid.unit
         if np.isnan(grid.metric.perfect):
             raise ValueError(f"{grid.metric.title} has no known best score to forecast towards")
         scored = ~np.isnan(grid.means[model])
@@ -102,13 +103,13 @@ class Outlook:
         spread = doubt * _sum_of_powers(DECAY_OF_DOUBT, doublings)
         margin = special.stdtrit(FREEDOM, self._tail) * spread
         sides = np.array([[0], [-1], [1]])
-        errors = np.exp(expected + sides * margin) - FLOOR
+        errors = np.exp(expected + sides * margin) - self._floor
         widened: Floats = errors[0] + sides * np.hypot(errors - errors[0], luck * self._luck(n))
         return widened
 
     def _line(self, span: slice) -> tuple[float, float, float]:
         """Log error at the end of these sizes, its fall per doubling, and that fall's noise."""
-        x, errors = np.log2(self.sizes[span]), self._errors[span] + FLOOR
+        x, errors = np.log2(self.sizes[span]), self._errors[span] + self._floor
         weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
         slope = weights @ np.log(errors)
         slopes = self._runs[:, span] @ (weights / errors)
@@ -122,9 +123,12 @@ class Outlook:
         quantile = special.ndtri(self._tail)
         if not self._rows:
             return np.full(len(n), quantile * self._given_stderr[-1])
-        binomial = quantile * np.sqrt((self._errors[-1] + 1 / self._rows) / self._rows)
+        # One row's loss varies as a coin does; the error of a number, by about its own size.
+        error = self._errors[-1]
+        of_a_row = error**2 if self._metric.has_unit else error + 1 / self._rows
+        sampling = quantile * np.sqrt(of_a_row / self._rows)
         new_share = (1 - self._rows / n).clip(0)
-        luck: Floats = LUCK * max(self._fold_margins[-1], binomial) * np.sqrt(new_share)
+        luck: Floats = LUCK * max(self._fold_margins[-1], sampling) * np.sqrt(new_share)
         return luck
 
 

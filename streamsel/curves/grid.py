@@ -90,6 +90,12 @@ class Grid:
         return int(np.flatnonzero(~np.isnan(self.means).all(axis=0)).max(initial=0))
 
     @cached_property
+    def unit(self) -> float:
+        """What small amounts are small beside: 1, or the least error of a numeric target."""
+        errors = self.means[self.means > 0]
+        return float(errors.min()) if self.metric.has_unit and len(errors) else 1.0
+
+    @cached_property
     def fold_means(self) -> Floats:
         """Shape (models, folds, sizes)."""
         parts = [mean(self.values[:, self.folds == fold], 1) for fold in np.unique(self.folds)]
@@ -103,7 +109,7 @@ class Grid:
         """How much better a model is than its rival at each size, and the paired margin of that."""
         leads = self.metric.sign * (self.fold_means[model] - self.fold_means[rival])
         stderr = np.hypot(self.given_stderr[model], self.given_stderr[rival])
-        return mean(leads, axis=0), _margin(leads, stderr, level) + TIE
+        return mean(leads, axis=0), _margin(leads, stderr, level) + TIE * self.unit
 
 
 def mean(values: Floats, axis: int) -> Floats:

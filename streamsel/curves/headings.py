@@ -3,6 +3,11 @@
 import math
 from typing import Any, NamedTuple
 
+from streamsel.curves.metrics import Metric
+
+# In place of a number of digits: the metric says how its scores are written.
+SCORE = -1
+
 
 class Column(NamedTuple):
     """`digits` is None for text. In the texts, {metric} and {goal} are filled in."""
@@ -11,13 +16,16 @@ class Column(NamedTuple):
     digits: int | None = None
     meaning: str = ""
 
-    def spell(self, value: Any) -> str:
+    def spell(self, value: Any, metric: Metric) -> str:
         if self.digits is None:
             return str(value)
         if isinstance(value, tuple):
-            return " to ".join(map(self.spell, value)) if math.isfinite(value[0]) else "-"
+            ends = (self.spell(end, metric) for end in value)
+            return " to ".join(ends) if math.isfinite(value[0]) else "-"
         if not math.isfinite(value):
             return "never" if value == math.inf else "-"
+        if self.digits == SCORE:
+            return metric.spell(value)
         text = f"{value:,.{self.digits}f}"
         return text.removesuffix(".0")
 
@@ -35,19 +43,21 @@ COLUMNS = {
     "summary": _NAMES
     | {
         "place": Column("place", 1, "by {metric} at the largest size, averaged over data sets"),
-        "final": Column("final", 3, "the model's last {metric}"),
+        "final": Column("final", SCORE, "the model's last {metric}"),
         "final_n": Column("at size", 0),
         "alc": Column(
             "ALC",
-            3,
+            SCORE,
             "the area under the learning curve: its mean height, with every doubling of the "
             "examples counting alike. For AUC it is rescaled, so that guessing is 0",
         ),
         "rank": Column("ALC rank", 1, "by ALC, averaged over data sets"),
-        "alc_64": Column("ALC to 64", 3, "the same area over the first 64 examples"),
-        "criterion": Column("criterion", 3, "the mean of ALC to 64 and the final score"),
-        "variance": Column("variance", 2, "between runs, in squared percentage points"),
-        "worst_drop": Column("worst drop", 3, "the most that more examples made it worse"),
+        "alc_64": Column("ALC to 64", SCORE, "the same area over the first 64 examples"),
+        "criterion": Column("criterion", SCORE, "the mean of ALC to 64 and the final score"),
+        "variance": Column(
+            "variance", 2, "between runs, in squared percentage points (for an error, of its mean)"
+        ),
+        "worst_drop": Column("worst drop", SCORE, "the most that more examples made it worse"),
         "violations": Column("violations", 0, "sizes that score clearly worse than a smaller one"),
         "failures": Column("failures", 0, "points with no score; the areas count them as guesses"),
     },
@@ -68,8 +78,10 @@ COLUMNS = {
     "forecast": _NAMES
     | {
         "n": Column("examples", 0),
-        "score": Column("{metric}", 3, "expected, if each doubling gains less than the one before"),
-        "interval": Column("90% interval", 3),
+        "score": Column(
+            "{metric}", SCORE, "expected, if each doubling gains less than the one before"
+        ),
+        "interval": Column("90% interval", SCORE),
     },
     "crossings": _NAMES
     | {

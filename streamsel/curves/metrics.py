@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from streamsel.scoring import spell_amount
+
 # The reason for a missing score that is no fault of the model.
 UNDEFINED = "the test rows hold one class, so they have no AUC"
 
@@ -23,6 +25,8 @@ class Metric:
         The score of guessing, or NaN if that depends on the data.
     meaning
         A sentence for a reader who does not know it.
+    has_unit
+        Whether it is the error of a numeric target, in that target's unit.
     """
 
     title: str
@@ -30,6 +34,18 @@ class Metric:
     perfect: float = math.nan
     chance: float = math.nan
     meaning: str = ""
+    has_unit: bool = False
+
+    @property
+    def priced(self) -> str:
+        """The metric of the same task in which errors have a price."""
+        return "mae" if self.has_unit else "accuracy"
+
+    def allows(self, score: float) -> bool:
+        return 0 <= score <= (1 if self.sign > 0 else math.inf)
+
+    def spell(self, score: float) -> str:
+        return spell_amount(score) if self.has_unit else f"{score:.3f}"
 
 
 METRICS = {
@@ -61,5 +77,20 @@ METRICS = {
         sign=-1,
         perfect=0.0,
         meaning="Log loss grows as the true class gets less probability: 0 is perfect.",
+    ),
+    "mae": Metric(
+        "MAE",
+        sign=-1,
+        perfect=0.0,
+        meaning="MAE is the mean absolute error, in the unit of the target: 0 is perfect.",
+        has_unit=True,
+    ),
+    "rmse": Metric(
+        "RMSE",
+        sign=-1,
+        perfect=0.0,
+        meaning="RMSE is the root of the mean squared error, in the unit of the target: "
+        "large errors count most, and 0 is perfect.",
+        has_unit=True,
     ),
 }

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
+from river import base
 lazy from sklearn.base import clone
 
 from streamsel.learners.adapters import adapt
@@ -27,8 +28,9 @@ class Template:
         It is given the user's own values, and one-hot ones would mean the same to it.
     """
 
-    def __init__(self, model: Any) -> None:
-        adapt(model)  # Refuses what is no classifier.
+    def __init__(self, model: Any, numeric: bool = False) -> None:
+        adapt(model, numeric)  # Refuses a model for the other task.
+        self._numeric = numeric
         self._model = copy.deepcopy(_clone(model))
         parts = list(_parts(self._model, set()))
         self._open_seeds = [
@@ -54,8 +56,14 @@ class Template:
         if isinstance(model, BlockModel):
             return model
         if not _is_sklearn(model):
-            return adapt(model)
+            return adapt(model, self._numeric)
         return FromSklearn(model, one_hot, streaming=False, sparse=sparse)
+
+
+def is_regressor(model: Any) -> bool:
+    if hasattr(model, "__sklearn_tags__") and not isinstance(model, type):
+        return bool(model.__sklearn_tags__().estimator_type == "regressor")
+    return isinstance(model, base.Regressor)
 
 
 def _is_sklearn(model: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Metrics of predicted probabilities, fast enough to call at every size of every draw."""
+"""Metrics of probabilities and numbers, fast enough to call at every size of every draw."""
 
 import numpy as np
 
@@ -52,6 +52,19 @@ class Scorer:
         predicted = predicted_classes(probabilities)
         hits = np.bincount(predicted[predicted == self.labels], minlength=n_classes)
         return hits, np.bincount(predicted[predicted != NO_ANSWER], minlength=n_classes)
+
+
+class NumberScorer:
+    """The numbers of some test rows. Each method scores answers of shape (rows, 1)."""
+
+    def __init__(self, labels: Floats) -> None:
+        self.labels = labels
+
+    def mae(self, answers: Floats) -> float:
+        return float(np.abs(answers[:, 0] - self.labels).mean())
+
+    def rmse(self, answers: Floats) -> float:
+        return float(np.sqrt(np.square(answers[:, 0] - self.labels).mean()))
 
 
 @lean_kernel

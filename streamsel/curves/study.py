@@ -18,7 +18,7 @@ from streamsel.curves.curves import Curves
 from streamsel.curves.data import Dataset, read_datasets
 from streamsel.curves.encoded import Encoded
 from streamsel.curves.metrics import METRICS, UNDEFINED
-from streamsel.curves.models import Template
+from streamsel.curves.models import Template, is_regressor
 from streamsel.curves.trial import run_trial
 from streamsel.protocols import PowersOfTwo, Protocol
 from streamsel.selection.candidate import name_models
@@ -35,7 +35,7 @@ def learning_curves(
     X: Any,
     y: Any = None,
     protocol: Protocol | None = None,
-    metric: str | list[str] = "roc_auc",
+    metric: str | list[str] | None = None,
     n_jobs: int | None = None,
     seed: int = 0,
     nominal: Any = None,
@@ -48,8 +48,8 @@ def learning_curves(
     Parameters
     ----------
     models
-        A dict or list of classifiers, or one: streamsel's, river's or scikit-learn's. Each draw
-        starts from an untrained copy.
+        A dict or list of classifiers or regressors, or one: streamsel's, river's or
+        scikit-learn's. Each draw starts from an untrained copy.
     X
         A pandas or Polars frame, an array, a sparse matrix, or a list of rows or strings. For
         several data sets, a dict of them or of (X, y) pairs.
@@ -58,8 +58,9 @@ def learning_curves(
     protocol
         One of `streamsel.protocols`. By default, `PowersOfTwo(folds=10, draws=10)`.
     metric
-        "roc_auc", "accuracy", "balanced_accuracy", "f1_macro" or "log_loss"; or a list of them,
-        the main one first.
+        "roc_auc", "accuracy", "balanced_accuracy", "f1_macro" or "log_loss" for classes; "mae" or
+        "rmse" for numbers; or a list, the main one first. By default "roc_auc", or "mae" if a
+        model is a regressor.
     n_jobs
         The number of workers, as in joblib. The results do not depend on it.
     seed
@@ -83,16 +84,16 @@ def learning_curves(
     >>> print(f"{curves.summary().loc['bayes', 'final']:.2f}")
     1.00
     """
-    metrics = list(dict.fromkeys(metric)) if isinstance(metric, list | tuple) else [metric]
-    if not metrics or not all(name in list(METRICS) for name in metrics):
-        raise ValueError(f"metric must be one of {list(METRICS)} or a list of them, not {metric!r}")
+    models = _named(models)
+    metrics = _read_metrics(metric, any(map(is_regressor, models.values())))
+    numeric = METRICS[metrics[0]].has_unit
     protocol = PowersOfTwo() if protocol is None else protocol
     if not isinstance(protocol, Protocol):
         raise TypeError(f"protocol must be like protocols.PowersOfTwo(), not {protocol!r}")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise ValueError(f"seed must be a whole number that is not negative, not {seed!r}")
-    templates = {name: Template(model) for name, model in _named(models).items()}
-    datasets = read_datasets(X, y, nominal, text)
+    templates = {name: Template(model, numeric) for name, model in models.items()}
+    datasets = read_datasets(X, y, nominal, text, numeric)
     tasks = list(_plan(templates, datasets, protocol, metrics, int(seed), cache is not None))
     outcomes = _execute(tasks, n_jobs, None if cache is None else Cache(cache), progress)
     frame = _tabulate(tasks, outcomes, metrics)
@@ -132,7 +133,7 @@ class _Task:
 
     def run(self) -> _Outcome:
         sizes, rows = self.protocol.sizes(len(self.data.labels)), []
-        draws = self.protocol.generate(self.data.labels, self.seed, self.draws)
+        draws = self.protocol.generate(self.data.strata, self.seed, self.draws)
         # NumPy need not warn, since a NaN that matters is a failure.
         with (
             warnings.catch_warnings(record=True, action="always") as caught,
@@ -146,6 +147,17 @@ class _Task:
                 for size, (scores, failure) in zip(sizes, points):
                     rows.append((draw.run, draw.fold, size, failure, *scores))
         return _Outcome(rows, {one.category.__name__: str(one.message) for one in caught})
+
+
+def _read_metrics(metric: Any, has_regressor: bool) -> list[str]:
+    if metric is None:
+        return ["mae" if has_regressor else "roc_auc"]
+    metrics = list(dict.fromkeys(metric)) if isinstance(metric, list | tuple) else [metric]
+    if not metrics or not all(name in list(METRICS) for name in metrics):
+        raise ValueError(f"metric must be one of {list(METRICS)} or a list of them, not {metric!r}")
+    if len({METRICS[name].has_unit for name in metrics}) > 1:
+        raise ValueError(f"the metrics {metrics} are not all for classes, or all for numbers")
+    return metrics
 
 
 def _named(models: Any) -> Mapping[Any, Any]:

@@ -20,7 +20,7 @@ def measure(grid: Grid) -> pd.DataFrame:
     table = pd.DataFrame([_measure(grid, model) for model in range(len(grid.models))])
     table.index = pd.Index(grid.models, name="model")
     table["criterion"] = (table["alc_64"] + table["final"]) / 2
-    table["rank"] = (grid.metric.sign * table["alc"]).round(12).rank(ascending=False)
+    table["rank"] = (grid.metric.sign * table["alc"] / grid.unit).round(12).rank(ascending=False)
     return table[[*MEANS, *COUNTS, "final_n"]]
 
 
@@ -44,12 +44,13 @@ def _measure(grid: Grid, model: int) -> dict[str, float]:
     scored = np.flatnonzero(~np.isnan(grid.means[model]))
     curve = mean(_failures_as_guesses(grid, model), axis=0)
     worst_drop, violations = _drops(grid, model)
+    whole = np.fmax(grid.means[model], grid.unit) if grid.metric.has_unit else 1
     return {
         "alc": _alc(grid, curve, np.inf),
         "alc_64": _alc(grid, curve, EARLY),
         "final": grid.means[model, scored[-1]] if len(scored) else np.nan,
         "final_n": grid.sizes[scored[-1]] if len(scored) else 0,
-        "variance": float(mean(variance(100 * grid.values[model]), axis=0)),
+        "variance": float(mean(variance(100 * grid.values[model] / whole), axis=0)),
         "worst_drop": worst_drop,
         "violations": violations,
         "failures": int(grid.failed[model].sum()),
@@ -100,4 +101,4 @@ def _drops(grid: Grid, model: int) -> tuple[float, int]:
         np.where(given > 0, special.ndtri(tail) * given, np.inf),
     )
     fall = mean(falls, axis=0)
-    return float(np.fmax.reduce(fall, initial=0)), len(set(later[fall > margin + TIE]))
+    return float(np.fmax.reduce(fall, initial=0)), len(set(later[fall > margin + TIE * grid.unit]))

@@ -151,7 +151,7 @@ class CurveTable:
         times the largest one would not do.
         """
         about = self.describe_metric(metric)
-        if not 0 <= target <= (1 if about.sign > 0 else np.inf):
+        if not about.allows(target):
             raise ValueError(f"{target} is not a possible {about.title}")
         rows = []
         for *names, outlook in self._outlooks(metric, level):
@@ -172,17 +172,18 @@ class CurveTable:
         """The size `n`, between `low` and `high`, with the least `cost` of labels and errors.
 
         The cost is `label_cost` for each label beyond those `owned`, plus `error_cost` for each
-        error in this many `predictions`. It needs curves of accuracy.
+        error in this many `predictions`. It needs curves of accuracy. For a numeric target it
+        needs MAE, and `error_cost` is the price of being wrong by one unit.
         """
         if not all(0 <= number < np.inf for number in (label_cost, error_cost, predictions, owned)):
             raise ValueError("costs and counts must be finite and not negative")
-        if "accuracy" not in self._names("metric"):
+        if (priced := self.describe_metric().priced) not in self._names("metric"):
             raise ValueError(
-                'counting errors needs accuracy: add "accuracy" to the study\'s metric'
+                f'counting errors needs {priced}: add "{priced}" to the study\'s metric'
             )
         rows = [
             (*names, *outlook.best_size(label_cost, error_cost * predictions, owned))
-            for *names, outlook in self._outlooks("accuracy", level)
+            for *names, outlook in self._outlooks(priced, level)
         ]
         return pd.DataFrame(rows, columns=["dataset", "model", "n", "low", "high", "cost"])
 

@@ -11,9 +11,10 @@ from streamsel.curves.data import Dataset, take_rows
 from streamsel.curves.encoded import Encoded
 from streamsel.curves.metrics import UNDEFINED
 from streamsel.curves.models import Template
-from streamsel.curves.scores import Scorer
+from streamsel.curves.scores import NumberScorer, Scorer
 from streamsel.learners.adapters.from_river import FromRiver
 from streamsel.learners.adapters.sklearn_inputs import OneHot
+from streamsel.learners.base import BaseLearner
 from streamsel.learners.protocol import BlockModel
 from streamsel.learners.refitted import Refitted
 from streamsel.protocols import Draw
@@ -66,14 +67,17 @@ class _Trial:
         self._restart()
         model = self._model
         self._truth = data.labels[draw.rows]
-        self._order_classes(getattr(model, "classes", None) or ())
+        if data.is_numeric:
+            self._classes, self._arrivals, self._index = data.classes, [0], np.zeros(1, np.int64)
+        else:
+            self._order_classes(getattr(model, "classes", None) or ())
         n_rows = len(draw.rows)
         if model.reads_values or one_hot:
             self._rows, self._columns = encoded.take(draw.rows), encoded.schema
         else:
             self._rows = Block(np.empty((n_rows, 0)), self._truth, np.ones(n_rows))
             self._columns = Schema((), np.zeros(0, np.int64), ())
-        self._rows.labels = self._index[self._truth]
+        self._rows.labels = self._truth if data.is_numeric else self._index[self._truth]
         if model.reads_originals and not one_hot:
             takes_frames = getattr(model, "takes_frames", False)
             self._rows.originals = (
@@ -82,18 +86,23 @@ class _Trial:
 
     def run(self, sizes: list[int], metrics: list[str]) -> list[Point]:
         points, scored, n_classes = [], None, len(self._data.classes)
+        is_numeric = self._data.is_numeric
+        if is_numeric:
+            self._columns = replace(self._columns, loss=_own_loss(self._model) or metrics[0])
         for size, test in zip(sizes, self._draw.tests):
             if test != scored:
-                scorer, scored = Scorer(self._truth[test], n_classes), test
+                truth, scored = self._truth[test], test
+                scorer = NumberScorer(truth) if is_numeric else Scorer(truth, n_classes)
             try:
-                probabilities = self._learn_and_predict(size, test)
+                answers = self._learn_and_predict(size, test)
             except Exception as error:
                 self._restart()
                 if np.ptp(self._truth[:size]):
                     points.append(Point([np.nan] * len(metrics), _reason(error)))
                     continue
-                probabilities = np.full((len(scorer.labels), n_classes), 1 / n_classes)
-            scores = [getattr(scorer, metric)(probabilities) for metric in metrics]
+                guess = self._truth[0] if is_numeric else 1 / n_classes
+                answers = np.full((len(truth), n_classes), guess)
+            scores = [getattr(scorer, metric)(answers) for metric in metrics]
             points.append(Point(scores, UNDEFINED if np.isnan(sum(scores)) else None))
         return points
 
@@ -129,15 +138,15 @@ class _Trial:
                 model.learn_block(self._block(start, stop), np.empty((0, n_known)))
             self._learned = size
         block = self._block(*test.indices(len(self._rows))[:2])
-        block.labels = np.zeros(len(block), np.int64)
+        block.labels = np.zeros_like(block.labels)
         out = np.empty((len(block), n_known))
         model.predict_block(block, out)
         if not np.isfinite(out.sum()):
             raise ValueError("it predicted NaN")
-        probabilities = out.take(self._index, axis=1, mode="clip")
+        answers = out.take(self._index, axis=1, mode="clip")
         if n_known < len(self._classes):
-            probabilities[:, self._index >= n_known] = 0
-        return probabilities
+            answers[:, self._index >= n_known] = 0
+        return answers
 
     def _announce(self, stop: int) -> int:
         """Tell the model of the classes in the rows before `stop`, and return their number."""
@@ -152,6 +161,13 @@ class _Trial:
         if block.originals is None and self._model.reads_originals:
             block.originals = self._coder.dicts(block, self._columns.features)
         return block
+
+
+def _own_loss(model: BlockModel) -> str | None:
+    """A selector of regressors keeps to the metric that it was given."""
+    if isinstance(model, BaseLearner) and model._encoder.schema.is_numeric:
+        return model._encoder.schema.loss
+    return None
 
 
 def _reason(error: Exception) -> str:

@@ -70,6 +70,7 @@ OURS = {
     "Pretrained": "learners.adapters.from_sklearn:Pretrained",
     "RiverHoeffdingTreeClassifier": "tree.on_river:RiverHoeffdingTreeClassifier",
     "SelectorClassifier": "integrations.sklearn:SelectorClassifier",
+    "SelectorRegressor": "integrations.sklearn:SelectorRegressor",
     "Standalone": "tree.on_river:_Standalone",
     # Trees
     "HoeffdingTreeClassifier": "tree.classifier:HoeffdingTreeClassifier",

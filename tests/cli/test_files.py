@@ -185,7 +185,7 @@ def test_labels_that_differ_in_case(write):
         ("a,outcome\n\n", "t.csv", ["no rows"]),
         ('{"outcome": 1}\n[1]\n', "t.jsonl", ["line 2"]),
         ("@relation r\n@attribute outcome {a}\n@data\nb\n", "t.arff", ["t.arff", "b"]),
-        ("a,outcome\n" + "".join(f"1,{k}.5\n" for k in range(1100)), "t.csv", ["continuous"]),
+        ("a,outcome\n" + "".join(f"1,{k}.5\n" for k in range(1100)), "t.csv", ["for classes"]),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )

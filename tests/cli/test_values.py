@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 
-from tests.cli.command_line import labels, read, refusal, run, values
+from tests.cli.command_line import labels, read, values
 
 MOMENT = datetime.datetime(2024, 3, 14, 13, 5)
 LONG = 2**53 + 1
@@ -129,18 +129,12 @@ def with_labels(write, targets):
         [0 if k % 20 else k / 7 for k in range(1000)],
     ],
 )
-def test_a_continuous_target_is_refused_before_it_is_learned(write, targets, batches):
+def test_a_continuous_target_is_read_as_numbers(write, targets, batches):
     path = with_labels(write, targets)
-    for command in ("run", "curves"):
-        assert "looks continuous" in refusal(command, path, "--target", "outcome", *batches)
-    assert len(read(path, "--task", "classification").y) == len(targets)
-
-
-def test_a_refused_target_saves_no_model(write, tmp_path):
-    path = with_labels(write, [k / 4 for k in range(100)])
-    refusal("run", path, "--target", "outcome", "--save", tmp_path / "m", "--batch-rows", 10)
-    assert not (tmp_path / "m").exists()
-    assert run(path, "--classes", "0.25", "--models", "vfi")["rows"] == 100
+    numbers = [float(str(y).replace(",", ".").lstrip("$")) for y in targets]
+    assert read(path, *batches).y.tolist() == pytest.approx(numbers)
+    assert not read(path, "--task", "classification").is_numeric
+    assert not read(path, "--classes", "0.25").is_numeric
 
 
 @pytest.mark.parametrize("batches", [[], ["--batch-rows", "25"]])
@@ -154,4 +148,5 @@ def test_a_refused_target_saves_no_model(write, tmp_path):
     ],
 )
 def test_many_classes_are_classes(write, targets, batches):
-    assert len(read(with_labels(write, targets), *batches).y) == len(targets)
+    batch = read(with_labels(write, targets), *batches)
+    assert len(batch.y) == len(targets) and not batch.is_numeric

@@ -131,7 +131,7 @@ def test_each_protocol(command, protocol, named):
     ("words", "cause"),
     [
         ("a.csv --target klass", "its columns are a, colour"),
-        ("a.csv --target a", "continuous"),
+        ("a.csv --target a --models vfi", "vfi is for classes"),
         ("a.csv --models oak", "choose from"),
         ("a.csv --output a.csv", "overwrite"),
         ("a.csv --report no/r.html", "cannot write"),

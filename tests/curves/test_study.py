@@ -326,7 +326,7 @@ learning_curves([model], *blobs(20, noise=7), protocols.PowersOfTwo(2, 1), cache
     [
         ({"models": []}, ValueError, "no models"),
         ({"models": [VFI]}, TypeError, "not its class"),
-        ({"models": [LinearRegression()]}, TypeError, "regressor"),
+        ({"models": [LinearRegression()], "metric": "accuracy"}, TypeError, "regressor"),
         ({"y": None}, TypeError, "give the labels"),
         ({"y": "label"}, ValueError, "no column 'label'.*colour"),
         ({"y": [0, 1]}, ValueError, "40 rows but 2 labels"),

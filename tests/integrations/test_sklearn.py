@@ -1,11 +1,13 @@
 """The scikit-learn classifier: that library's own checks, and what they do not cover."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn import config_context
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,12 +19,12 @@ from sklearn.utils.estimator_checks import (
 
 from streamsel import Selector, policies
 from streamsel.integrations.shuffling import shuffle
-from streamsel.integrations.sklearn import SelectorClassifier
+from streamsel.integrations.sklearn import SelectorClassifier, SelectorRegressor
 from tests.streams import blobs, messy
 from tests.test_contract import same
 
 
-@parametrize_with_checks([SelectorClassifier()])
+@parametrize_with_checks([SelectorClassifier(), SelectorRegressor()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -157,3 +159,13 @@ def test_a_wide_sparse_matrix_in_any_order_and_its_dense_twin():
 def test_long_ids_beside_nulls_in_polars_stay_apart():
     X = pl.DataFrame({"id": [None, *(2**62 + QUEUES[1:]).tolist()]})
     assert SelectorClassifier(nominal="id").fit(X, QUEUES).score(X, QUEUES) > 0.95
+
+
+def test_the_regressor_learns_raw_rows_in_any_order_and_survives_a_pickle():
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    X["sex"] = np.where(X["sex"] > 0, "one", "other")
+    model, order = SelectorRegressor().fit(X[:350], y[:350]), y[:350].argsort()
+    assert model.score(X[350:], y[350:]) > 0.35
+    again = pickle.loads(pickle.dumps(SelectorRegressor().fit(X.iloc[order], y[order])))
+    assert again.predict(X).tolist() == model.predict(X).tolist()
+    assert again.partial_fit(X[350:], y[350:]).selector_.n_seen == len(X)

@@ -11,7 +11,7 @@ import pytest
 from river import compose, feature_extraction, linear_model, naive_bayes, preprocessing
 from sklearn.ensemble import ExtraTreesClassifier
 
-from streamsel import Selector, learners
+from streamsel import RegressionSelector, Selector, learners
 from streamsel.rows import text
 from streamsel.saving import from_bytes, to_bytes
 from streamsel.serving.explaining import examples, explainer
@@ -299,3 +299,17 @@ def test_a_river_pipeline_prints_the_explanation():
     start = next(i for i, line in enumerate(lines) if line.startswith("a typical row"))
     assert lines[start + 1].split()[0] == "x3"
     assert lines[start + 8].startswith("probability of True")
+
+
+def test_a_number_is_explained_in_its_own_unit():
+    X, model = table(4000), RegressionSelector()
+    assert model.explain_one({"x3": 1.0}).prediction == 0
+    model.learn_many(X, 5000 + 300 * X.x3 - 100 * X.x7)
+    why = model.explain_one(x := dict.fromkeys(X, 0.3) | {"x3": 1.0, "x7": 1.5})
+    assert why.prediction == why.value == pytest.approx(model.predict_one(x))
+    assert why.reasons(2) == pytest.approx({"x3": 300, "x7": -150}, abs=50)
+    assert why.baseline == pytest.approx(5000, abs=60)
+    assert [model.importances["x3"], model.importances["x7"]] == pytest.approx(
+        [0.75, 0.25], abs=0.1
+    )
+    assert model.debug_one(x).splitlines()[-1].startswith("prediction")

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
     X
         The features, indexed by the rows' numbers from 1.
     y
-        The labels, as a `pd.Categorical`.
+        The labels: a `pd.Categorical` of classes, or an array of numbers. NaN is no label.
     nominal
         The features that the options or the file declare to be categories.
     weights
@@ -43,6 +43,10 @@ class Batch(NamedTuple):
     nominal: list[str]
     weights: Floats | None = None
     sparse: Any = None
+
+    @property
+    def is_numeric(self) -> bool:
+        return isinstance(self.y, np.ndarray)
 
     def take(self, rows: Any) -> Batch:
         """The rows at these positions, in this slice or under this mask."""
@@ -60,9 +64,10 @@ class Batch(NamedTuple):
             sparse = np.concatenate(
                 [np.full(len(one.y), {}) if one.sparse is None else one.sparse for one in batches]
             )
+        join: Any = np.concatenate if first.is_numeric else pd.api.types.union_categoricals
         return Batch(
             pd.concat([batch.X for batch in batches]),
-            pd.api.types.union_categoricals([batch.y for batch in batches]),
+            join([batch.y for batch in batches]),
             first.nominal,
             weights,
             sparse,
@@ -80,7 +85,7 @@ class Batch(NamedTuple):
 
     def learning_weights(self) -> Floats:
         """Each row's weight, which is 0 for a row with no label."""
-        labelled: Floats = self.y.notna().astype(float)
+        labelled: Floats = pd.notna(self.y).astype(float)
         return labelled if self.weights is None else labelled * self.weights
 
 

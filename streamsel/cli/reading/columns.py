@@ -27,6 +27,7 @@ class Columns:
         self, file: str, options: Namespace, conventions: Conventions, known: Known
     ) -> None:
         self.target: str | None = options.target
+        self.has_numeric_target = False
         self.features = dict(known.features)
         self.nominal = {*options.nominal, *known.nominal}
         self._asked = [*filter(None, [self.target]), *options.nominal, *options.text, *options.drop]
@@ -39,7 +40,8 @@ class Columns:
     @property
     def textual(self) -> set[str]:
         """The columns whose digits a parser must leave as text."""
-        return {*self.nominal, *self._known.categories, *self._conventions.text, self.target or ""}
+        labels = [] if self.has_numeric_target else [self.target or ""]
+        return {*self.nominal, *self._known.categories, *self._conventions.text, *labels}
 
     @property
     def named(self) -> set[str]:

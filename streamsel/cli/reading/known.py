@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from streamsel.cli.options import CLASSIFICATION, REGRESSION
 from streamsel.cli.reading.spelling import canonical
 
 
@@ -13,6 +14,8 @@ class Known:
 
     Attributes
     ----------
+    task
+        Classification or regression; None without a model.
     text
         The features that hold free text, and no numbers.
     is_sparse
@@ -31,6 +34,7 @@ class Known:
     is_sparse: bool = False
     takes_any_column: bool = True
     is_basic: bool = False
+    task: str | None = None
 
     @classmethod
     def of(cls, model: Any) -> Known:
@@ -41,10 +45,20 @@ class Known:
                 str(feature): {canonical(category): category for category in categories}
                 for feature, categories in encoder.codes.items()
             },
-            labels={canonical(label): label for label in model.labels},
+            labels={canonical(label): label for label in classes_of(model) or ()},
             nominal=frozenset(map(str, encoder.nominal)),
             text=frozenset(map(str, encoder.worded.keys() - encoder.number_columns.keys())),
             is_sparse=encoder.takes_any_feature,
             takes_any_column=model.reads_originals or encoder.takes_any_feature,
             is_basic=encoder.basic,
+            task=task_of(model),
         )
+
+
+def task_of(model: Any) -> str:
+    return REGRESSION if model._encoder.schema.is_numeric else CLASSIFICATION
+
+
+def classes_of(model: Any) -> list[Any] | None:
+    """In the order of its answers' columns. A regressor has None, and one column."""
+    return None if task_of(model) == REGRESSION else model.labels

@@ -1,8 +1,9 @@
-"""What the values in the target's column mean: a class, or no label."""
+"""What the values in the target's column mean: a class, a number, or no label."""
 
 import unicodedata
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from streamsel.cli.reading.batch import categorical
@@ -10,6 +11,7 @@ from streamsel.cli.reading.columns import Columns
 from streamsel.cli.reading.conventions import Conventions
 from streamsel.cli.reading.known import Known
 from streamsel.cli.reading.spelling import canonical
+from streamsel.rows import Floats
 from streamsel.rows.numbers import is_missing
 from streamsel.rows.table import as_column, factorize
 
@@ -43,6 +45,23 @@ class LabelReader:
                 "pass --label-case merge if they are one class, or --label-case keep"
             )
         return self._labels.get(twin, text) if self._conventions.label_case == "merge" else text
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """A target that has been read as a feature is. Its index holds the rows' numbers."""
+    numbers = pd.to_numeric(
+        column if column.dtype.kind in "fiub" else column.astype(object), "coerce"
+    )
+    values: Floats = numbers.to_numpy(np.float64, na_value=np.nan)
+    is_bad = column.notna().to_numpy() & ~np.isfinite(values)
+    if is_bad.any():
+        first = is_bad.argmax()
+        raise ValueError(
+            f"the target {column.name!r} holds {str(column.iloc[first])!r} in row "
+            f"{column.index[first]:,}, which is not a finite number: list it in --missing if it "
+            "means no label, or pass --task classification"
+        )
+    return values
 
 
 def _loosely(text: str) -> str:
