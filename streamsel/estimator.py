@@ -16,6 +16,9 @@ from streamsel.learners.base import BaseLearner
 from streamsel.learners.guard import Uninterrupted
 from streamsel.learners.protocol import RowCalls
 from streamsel.policies import Blend, Policy
+from streamsel.priors.advice import Advice
+from streamsel.priors.candidates import with_prior
+from streamsel.priors.tenant import Tenant
 from streamsel.rows import Block, Floats, Row, Schema, Table, copy_row
 from streamsel.rows.labels import read_weights
 from streamsel.saving import saved
@@ -43,6 +46,7 @@ def _new_runner(
     metric: Any,
     seed: int | None,
     recent_labels: bool,
+    advice: Advice | None,
 ) -> Runner:
     if models is None:
         candidates = default_candidates(seed)
@@ -90,6 +94,7 @@ class BaseSelector(BaseLearner):
         self.models = copy.deepcopy(models)
         self.policy, self.metric, self.seed = policy, metric, seed
         self.recent_labels, self.max_pending = recent_labels, max_pending
+        self._start_from(prior)
         self._order = LabelOrder(self._runner_maker())
         self._examples = Examples()
         candidates = self._order.runner.candidates

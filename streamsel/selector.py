@@ -47,6 +47,9 @@ class Selector(BaseSelector, Learner):
         The most served requests that wait for a label; beyond it the oldest expires.
     text
         Features that hold free text. Sentences need no declaration.
+    prior
+        A trained classifier to start from: ours, river's or scikit-learn's. It is shared, and is
+        never copied or changed.
 
     Examples
     --------
@@ -70,9 +73,10 @@ class Selector(BaseSelector, Learner):
         recent_labels: bool = True,
         max_pending: int = 100_000,
         text: Iterable[Hashable] | None = None,
+        prior: Any = None,
     ) -> None:
         super().__init__(
-            models, policy, metric, classes, nominal, seed, recent_labels, max_pending, text
+            models, policy, metric, classes, nominal, seed, recent_labels, max_pending, text, prior
         )
         self._budget: Budget | None = None
 

@@ -86,6 +86,7 @@ def _run_options(command: argparse.ArgumentParser) -> None:
     add("--save-every", type=at_least(1), default=100_000, metavar="ROWS", help="default: 100000")
     add("--resume", action="store_true", help="go on from --save, skipping the rows it learned")
     add("--load", type=Path, metavar="MODEL", help="start from a saved model; learn every row")
+    add("--prior", type=Path, metavar="MODEL", help="a saved model to lean on; it learns nothing")
     add("--trusted", action="store_true", help=_TRUSTED)
     add_reading_options(command)
 

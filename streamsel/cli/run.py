@@ -27,7 +27,8 @@ def main(options: Namespace) -> int:
         "--predictions": options.predictions,
         "--report": options.report,
     }
-    check_outputs(outputs | {"--save": options.save}, [options.file])
+    inputs = [options.file, options.prior] if options.prior else [options.file]
+    check_outputs(outputs | {"--save": options.save}, inputs)
     check_outputs(outputs, [options.load] if options.load else [])
     started = time.perf_counter()
     job = _Job(options)
@@ -54,9 +55,9 @@ def main(options: Namespace) -> int:
 class _Job:
     def __init__(self, options: Namespace) -> None:
         self._options = options
-        self.replay, remembered = starting.saved(options)
-        model = self.replay.model if self.replay else None
-        self.reader = Reader(options.file, options, model, remembered)
+        start = starting.saved(options)
+        self.replay, self._prior = start.replay, start.prior
+        self.reader = Reader(options.file, options, start.known_model(options), start.conventions)
         self._output: predictions.GrowingFile | None = None
         self._unsaved = False  # Whether there is a new state to save, with no batch half done.
 

@@ -22,10 +22,16 @@ COLUMN_OPTIONS = ["drop", "nominal", "text"]
 
 
 class Start(NamedTuple):
-    """A saved run and how its file was read; or neither, for a new one."""
+    """A saved run and how its file was read; or, for a new one, its prior if it has one."""
 
     replay: Replay | None = None
     conventions: Conventions | None = None
+    prior: Any = None
+
+    def known_model(self, options: Namespace) -> Any:
+        """The model whose names and values the file's are matched to, if there is one yet."""
+        replay = self.replay or (None if self.prior is None else new(options, [], self.prior))
+        return replay and replay.model
 
 
 def notes(replay: Replay, options: Namespace, conventions: Conventions) -> dict[str, Any]:
@@ -38,15 +44,18 @@ def saved(options: Namespace) -> Start:
     """The run that `--resume` or `--load` goes on from, if any."""
     if options.resume and not options.save:
         raise ValueError("--resume needs --save, the file to go on from")
+    prior, prior_notes = _unpack(options.prior, options.trusted) if options.prior else (None, None)
     if options.save and options.save.exists():
         if options.resume:
-            return _resumed(options)
+            return _resumed(options, prior)
         if not (options.load and options.save.samefile(options.load)):
             raise ValueError(
                 f"{options.save} exists: pass --resume to go on with the same input, "
                 f"--load {options.save} to teach it new rows, or delete it"
             )
-    return _loaded(options) if options.load else Start()
+    if options.load:
+        return _loaded(options, prior)
+    return Start(None, Conventions.from_notes(prior_notes), prior)
 
 
 def new(options: Namespace, first: Batch) -> Replay:
@@ -76,8 +85,8 @@ def new(options: Namespace, first: Batch) -> Replay:
     return Replay(model, options.delay)
 
 
-def _resumed(options: Namespace) -> Start:
-    model, kept = _read(options.save, options.trusted)
+def _resumed(options: Namespace, prior: Any) -> Start:
+    model, kept = _read(options.save, options.trusted, prior)
     if "run" not in kept:
         raise ValueError(f"{options.save} was not saved by a run; pass --load, not --resume")
     for name, value in kept["options"].items():
@@ -91,10 +100,10 @@ def _resumed(options: Namespace) -> Start:
     return Start(Replay(model, options.delay, kept["run"]), Conventions.from_notes(kept))
 
 
-def _loaded(options: Namespace) -> Start:
+def _loaded(options: Namespace, prior: Any) -> Start:
     if given := [name for name in MODEL_OPTIONS if getattr(options, name)]:
         raise ValueError(f"--{given[0]} is for a new model, and --load brings a saved one")
-    model, kept = _read(options.load, options.trusted)
+    model, kept = _read(options.load, options.trusted, prior)
     if new_nominal := set(options.nominal) - set(model.nominal or ()):
         raise ValueError(f"{min(new_nominal)!r} is not nominal in {options.load}")
     Replay(model, 0, kept.get("run")).finish()
@@ -107,4 +116,6 @@ def _read(path: Path, trusted: bool) -> tuple[BaseSelector, dict[str, Any]]:
     model, kept = unpack(path.read_bytes(), trusted, str(path))
     if not isinstance(model, BaseSelector):
         raise ValueError(f"{path} holds a {type(model).__name__}, and a run needs a Selector")
+    if prior is not None and model.prior is None:
+        raise ValueError(f"the model in {path} did not start from a prior, so it takes no --prior")
     return model, kept if isinstance(kept, dict) else {}

@@ -34,6 +34,8 @@ class SelectorClassifier(ClassifierMixin, SelectorEstimator):
         For the shuffle and the default candidates. None is the same as 0.
     text
         Columns that hold free text, given like `nominal`. Sentences need no declaration.
+    prior
+        A trained model that every fit starts from. Clones share it.
 
     Attributes
     ----------

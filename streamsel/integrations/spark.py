@@ -48,7 +48,8 @@ def predict_then_learn(
     features
         By default, every other column.
     model
-        What each key starts from; by default, `Selector()`.
+        What each key starts from; by default, `Selector()`. Its `prior` travels with the query, and
+        is in no key's state, so a restarted query must be given it again, or a newer one.
     trusted
         As in `load`: needed if the model holds other libraries' objects.
     idle_timeout

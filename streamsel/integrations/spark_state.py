@@ -1,5 +1,7 @@
 """What a Spark worker does with one key's rows and state. Nothing here needs Spark."""
 
+import copy
+import functools
 import json
 import logging
 from collections.abc import Iterable, Iterator
@@ -22,15 +24,15 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 logger = logging.getLogger("streamsel")
 
 
-def compress(model: Learner) -> bytes:
+def compress(model: Learner, with_prior: bool = True) -> bytes:
     """A model as a key's state."""
-    return zstd.compress(to_bytes(model), COMPRESSION_LEVEL)
+    return zstd.compress(to_bytes(model, with_prior=with_prior), COMPRESSION_LEVEL)
 
 
-def decompress(state: bytes, trusted: bool) -> Learner:
+def decompress(state: bytes, trusted: bool, prior: Any = None) -> Learner:
     """The model in a key's state. Checkpoints from 0.1.0 hold it uncompressed."""
     saved = zstd.decompress(state) if state.startswith(_ZSTD_MAGIC) else state
-    model: Learner = from_bytes(saved, trusted)
+    model: Learner = from_bytes(saved, trusted, prior)
     return model
 
 
@@ -43,7 +45,7 @@ class KeyUpdater:
     types
         The type of each of the stream's columns.
     initial_state
-        The model that a new key starts from, compressed.
+        The model that a new key starts from, compressed. It holds the one copy of any prior.
     idle_milliseconds
         How long a key without rows keeps its model; None is for ever.
     """
@@ -65,13 +67,23 @@ class KeyUpdater:
         rows = [json.loads(text, parse_float=str) for text in texts]
         order = sort_order([row.get(self.order_by) for row in rows], self.types[self.order_by])
         X, labels = self._examples([rows[i] for i in order])
-        model = decompress(state.get[0] if state.exists else self.initial_state, self.trusted)
+        model = self._model(state)
         answers = _answers(model, X, labels, key)
         if any(label is not None for label in labels):
-            state.update((compress(model),))
+            state.update((compress(model, with_prior=False),))
         if self.idle_milliseconds and state.exists:
             state.setTimeoutDuration(self.idle_milliseconds)
         yield pd.DataFrame({"row": [texts[i] for i in order], "answer": answers}, dtype=object)
+
+    @functools.cached_property
+    def _template(self) -> Learner:
+        """Opened once for all the keys of a task."""
+        return decompress(self.initial_state, self.trusted)
+
+    def _model(self, state: Any) -> Learner:
+        if not state.exists:
+            return copy.deepcopy(self._template)
+        return decompress(state.get[0], self.trusted, getattr(self._template, "prior", None))
 
     def _examples(self, rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, list[Any]]:
         columns = {

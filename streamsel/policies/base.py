@@ -47,6 +47,8 @@ class Standing:
         How far that is above each other candidate's, and the "selector"'s, on the same rows.
     worth
         How much the Selector's log loss would rise without it.
+    is_borrowed
+        Whether it answers from the Selector's `prior`. Such candidates come first.
     """
 
     name: str
@@ -57,6 +59,7 @@ class Standing:
     recent: Estimate
     behind: dict[str, Estimate]
     worth: float = 0.0
+    is_borrowed: bool = False
 
     @property
     def climb(self) -> Estimate:

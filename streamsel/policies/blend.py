@@ -10,6 +10,9 @@ from streamsel.saving import named, saved
 EVEN_AT = 256
 # The prior of a candidate on trial: evidence can raise its weight, and a poor one does no harm.
 ON_TRIAL = 0.01
+# Behind a trained model, the first of the others starts with this much. More recovers sooner from
+# a model that does not fit, and dilutes one that does.
+UNDERSTUDY = 0.2
 
 
 @saved(sleep=named("sleeps", object), _sleep=named("rules", Sleep))
@@ -40,14 +43,19 @@ class Blend(Policy):
     def review(self, curves: Progress) -> Decision:
         awake = self._sleep.awake(curves) if self.sleep else curves.candidates
         late = min(1.0, (curves.n * curves.has_evidence + 1) / EVEN_AT) ** 2
+        first_own = next(one for one in curves.candidates if not one.is_borrowed)
         priors = {}
         for candidate in awake:
             prior = 1.0 if candidate is curves.candidates[0] else late
+            if candidate.is_borrowed or candidate is first_own:
+                prior = max(prior, UNDERSTUDY)
             if candidate.name in self._sleep.lengths:
                 prior *= ON_TRIAL
-            if curves.has_evidence and candidate.awake:
+            if (curves.has_evidence or candidate.is_borrowed) and candidate.awake:
                 prior *= math.exp(-(min(_lag(candidate), 5) ** 2) / 2)
             priors[candidate.name] = prior
+        if curves.n == 0 and curves.candidates[0].is_borrowed:
+            priors = dict.fromkeys(priors, 0.0) | {curves.candidates[0].name: 1.0}
         return Decision(priors)
 
 

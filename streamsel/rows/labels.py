@@ -58,7 +58,7 @@ class Labels:
                     continue
             except TypeError:
                 raise TypeError(f"a label must be hashable, and {label!r} is not") from None
-            twin = spellings.setdefault(_spelling(label), label)
+            twin = spellings.setdefault(spelling_of(label), label)
             if isinstance(twin, str) != isinstance(label, str):
                 raise ValueError(
                     f"the label {label!r} looks like the class {twin!r} but has another type; "
@@ -89,7 +89,7 @@ class Labels:
     def index_of(self, label: Any) -> int:
         """The class of a registered label, however it is given."""
         label = _plain(label)
-        return self.index[label if label in self.index else self._spellings[_spelling(label)]]
+        return self.index[label if label in self.index else self._spellings[spelling_of(label)]]
 
     def read(self, y: Any, live: Booleans) -> tuple[Integers, dict[int, list[Any]]]:
         """The class that each live row will have, and the new classes by the row that brings them.
@@ -118,7 +118,7 @@ class Labels:
     def add(self, label: Any) -> None:
         """Register a label that `check` returned."""
         self.index[label] = len(self.index)
-        self._spellings.setdefault(_spelling(label), label)
+        self._spellings.setdefault(spelling_of(label), label)
         sortable = all(isinstance(known, str) for known in self.index) or all(
             isinstance(known, int | float) for known in self.index
         )
@@ -140,7 +140,7 @@ def _plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool | np.str_) else label
 
 
-def _spelling(label: Any) -> Any:
+def spelling_of(label: Any) -> Any:
     """What a label has in common with the text that spells it, and a date with its midnight."""
     if isinstance(label, str):
         number = parse_number(label)

@@ -27,6 +27,11 @@ OURS = {
     "LateLabels": "serving.late_labels:LateLabels",
     "FairOrder": "serving.fair_order:FairOrder",
     "Delay": "serving.fair_order:Delay",
+    # Priors
+    "Advice": "priors.advice:Advice",
+    "Prior": "priors.shared:Prior",
+    "PriorAsItIs": "priors.candidates:AsItIs",
+    "PriorRelabelled": "priors.candidates:Relabelled",
     # Policies
     "Blend": "policies.blend:Blend",
     "Schedule": "policies.schedule:Schedule",

@@ -6,11 +6,12 @@ Whatever can change is numbered in order of appearance, and is ["same", number] 
 
 import contextlib
 import datetime
+import enum
 import functools
 import math
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,15 +37,39 @@ def check_version(version: int, name: str) -> None:
         )
 
 
+class Shared:
+    """A part of many models. Copies of them share it too, and it is not counted in their size."""
+
+    def _before_saving(self) -> Shared:
+        """What to write in its place."""
+        return self
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class Sharing(enum.Enum):
+    """What a writer does with a `Shared` part."""
+
+    WRITE = enum.auto()
+    # It is left to the caller's pickler, which writes it once for all the models that it meets.
+    PICKLE = enum.auto()
+
+
 class Writer(contextlib.ExitStack):
     """Makes one tree. `buffers` gets a view of each array's bytes, in the tree's order.
 
     `foreign` gets the values that only pickle can save. Use it in a `with` block: it holds the
     lock of each model that it meets until the block ends, and the views are good until then.
+    The `omitted` part is written as None.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, sharing: Sharing = Sharing.WRITE, omitted: Shared | None = None) -> None:
         super().__init__()
+        self._sharing, self._omitted = sharing, omitted
         self.holds_locks = False
         self.buffers: list[Any] = []
         self.foreign: list[Any] = []
@@ -70,6 +95,8 @@ class Writer(contextlib.ExitStack):
                 return ["spelled", kind.__name__, str(value)]
             if kind.__name__ == "NAType":
                 return None  # pandas' missing value, which every model takes for None.
+            if value is self._omitted:
+                return None
         if id(value) in self._numbers:
             return ["same", self._numbers[id(value)]]
         self._number(value)
@@ -79,7 +106,13 @@ class Writer(contextlib.ExitStack):
             return [kind.__name__, self._each(value)]
         if kind is dict or kind is OrderedDict:
             return [kind.__name__, self._each(value), self._each(value.values())]
-        if name := classes.our_name(kind):
+        name = classes.our_name(kind)
+        if isinstance(value, Shared):
+            if self._sharing is Sharing.PICKLE:
+                name = None
+            else:
+                value = value._before_saving()
+        if name:
             self.lock(value)
             return ["instance", name, *map(self._by_name, state.split(value))]
         self.foreign.append(value)

@@ -43,8 +43,10 @@ class Saved(NamedTuple):
     notes: Any
 
 
-def to_bytes(model: Any, notes: Any = None) -> bytes:
+def to_bytes(model: Any, notes: Any = None, with_prior: bool = True) -> bytes:
     """Return what `save` would write: for a state store, a database or a message.
+
+    Without `with_prior`, they lack the model's `prior`, which `from_bytes` must be given.
 
     Examples
     --------
@@ -54,7 +56,8 @@ def to_bytes(model: Any, notes: Any = None) -> bytes:
     >>> from_bytes(to_bytes(model)).predict_one({"colour": "red"})
     'stop'
     """
-    with Writer() as writer:
+    advice = None if with_prior else getattr(model, "_advice", None)
+    with Writer(omitted=advice and advice.prior) as writer:
         writer.lock(_checked(model))
         index = {"model": writer.write(model._before_saving()), "notes": writer.write(notes)}
         data = writer.buffers
@@ -71,19 +74,21 @@ def to_bytes(model: Any, notes: Any = None) -> bytes:
         return b"".join([*parts, digest.digest()])
 
 
-def from_bytes(data: bytes | bytearray | memoryview, trusted: bool = False) -> Any:
-    """Return the model that `to_bytes` was given. `trusted` is as in `load`."""
-    return unpack(data, trusted).model
+def from_bytes(
+    data: bytes | bytearray | memoryview, trusted: bool = False, prior: Any = None
+) -> Any:
+    """Return the model that `to_bytes` was given. `trusted` and `prior` are as in `load`."""
+    return unpack(data, trusted, prior=prior).model
 
 
-def save(model: Any, path: FilePath, notes: Any = None) -> None:
+def save(model: Any, path: FilePath, notes: Any = None, with_prior: bool = True) -> None:
     """Write a model, and any plain `notes`. A crash leaves the old file or the new one."""
-    data = to_bytes(model, notes)
+    data = to_bytes(model, notes, with_prior)
     with atomic_write(path) as file:
         file.write(data)
 
 
-def load(path: FilePath, trusted: bool = False) -> Any:
+def load(path: FilePath, trusted: bool = False, prior: Any = None) -> Any:
     """Return the model that `model.save(path)` wrote, ready to go on exactly where it was.
 
     Parameters
@@ -93,6 +98,9 @@ def load(path: FilePath, trusted: bool = False) -> Any:
     trusted
         Whether to open a file that holds a pickle, as one with river's or scikit-learn's models
         does, or that `pickle` or `joblib` wrote. A pickle can run any code.
+    prior
+        The prior of a model that was saved without it, or a newer one in place of the file's. A
+        model that started from none has no use for it.
 
     Examples
     --------
@@ -107,12 +115,23 @@ def load(path: FilePath, trusted: bool = False) -> Any:
     >>> restored.n_seen
     1
     """
-    return unpack(Path(path).read_bytes(), trusted, os.fspath(path)).model
+    return unpack(Path(path).read_bytes(), trusted, os.fspath(path), prior).model
 
 
-def unpack(data: bytes | bytearray | memoryview, trusted: bool, name: str = "the data") -> Saved:
+def unpack(
+    data: bytes | bytearray | memoryview, trusted: bool, name: str = "the data", prior: Any = None
+) -> Saved:
     """Check and read a saved model. Errors call it `name`."""
-    view = memoryview(data)
+    saved = _read(memoryview(data), trusted, name)
+    if advice := getattr(saved.model, "_advice", None):
+        if prior is not None:
+            saved.model.prior = prior
+        elif advice.prior is None:
+            raise ValueError(f"{name} was saved without its prior; load it with prior=...")
+    return saved
+
+
+def _read(view: memoryview, trusted: bool, name: str) -> Saved:
     if not MAGIC.startswith(view[: len(MAGIC)]):
         return Saved(_plain_pickle(view, trusted, name), None)
     version, text, body = _sections(view, name)

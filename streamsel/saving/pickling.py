@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from streamsel.saving import classes, state
-from streamsel.saving.codec import VERSION, Reader, Writer, check_version
+from streamsel.saving.codec import VERSION, Reader, Shared, Sharing, Writer, check_version
 from streamsel.saving.kinds import as_kind
 lazy from streamsel.saving import upgrades
 
@@ -29,7 +29,9 @@ def saved[T: type](*, transient: Iterable[str] = (), **kinds: Any) -> Callable[[
     def declare(cls: Any) -> Any:
         if not any(map(state.is_declared, cls.__bases__)):
             cls.__getstate__, cls.__setstate__ = state.get_state, state.set_state
-            cls.__reduce__, cls.__copy__, cls.__deepcopy__ = _reduce, _copy, _deepcopy
+            cls.__reduce__ = _reduce
+            if not issubclass(cls, Shared):
+                cls.__copy__, cls.__deepcopy__ = _copy, _deepcopy
         declared = {attribute: as_kind(kind) for attribute, kind in kinds.items()}
         state.DECLARATIONS[cls] = state.Declaration(declared, frozenset(transient))
         return cls
@@ -57,7 +59,7 @@ def _lock_of(value: Any) -> Any:
 def _reduce(self: Any) -> tuple[Any, ...]:
     """Other people's objects are left to the caller's pickler, which may be cloudpickle."""
     name = classes.our_name(self.__class__)
-    with Writer() as writer:
+    with Writer(Sharing.PICKLE) as writer:
         writer.lock(self)
         parts, extras = state.split(self)
         # A subclass's attributes stay together, since they may share what is inside them.

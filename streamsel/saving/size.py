@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamsel.saving import state
+from streamsel.saving.codec import Shared
 
 # CPython's usual sizes, in bytes: an object with no contents, and each entry of a container.
 OBJECT, ARRAY, TABLE, GENERATOR = 28, 128, 120, 2600
@@ -45,7 +46,7 @@ class _Counter(pickle.Pickler):
             self.n_bytes += GENERATOR
         elif isinstance(part, float | np.generic):
             self.n_bytes += OBJECT
-        elif not isinstance(part, type | types.FunctionType):
+        elif not isinstance(part, type | types.FunctionType | Shared):
             if isinstance(part, dict | set):
                 self.n_bytes += TABLE + TABLE_ENTRY * len(part)
             elif isinstance(part, list | tuple):

@@ -104,9 +104,8 @@ class Reviewer:
             # One that is back from the bench counts as awake, so that it gets its trial.
             awake = one.awake or (one.failures > 0 and n >= one.benched_until)
             since = one.since if awake == one.awake else n
-            standings.append(
-                Standing(one.name, awake, since, shares[k], curves[k], own, behind, worths[k])
-            )
+            form = shares[k], curves[k], own, behind, worths[k]
+            standings.append(Standing(one.name, awake, since, *form, one.model.is_borrowed))
         board = self.scoreboard
         evidence = self.pool.n_classes_seen > 1
         return Progress(n, standings, recent[-1][-1], board.metric, board.jumped, evidence)

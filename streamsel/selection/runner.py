@@ -86,6 +86,12 @@ class Runner:
     def awake(self) -> list[Candidate]:
         return [one for one in self.candidates if one.awake]
 
+    def condense(self, block: Block) -> Block:
+        """The block, with no more of the user's own rows than the candidates need."""
+        first: Any = self.candidates[0].model
+        condensed: Block = first.advice.condense(block) if first.is_borrowed else block
+        return condensed
+
     def reshape(self, schema: Schema) -> None:
         schema = dataclasses.replace(schema, ids=schema.ids or self.schema.ids)
         self.schema, self.row_calls = schema, None
@@ -104,7 +110,7 @@ class Runner:
 
     def predict_block(self, block: Block, out: Floats, remember: bool = True) -> None:
         if len(block):
-            calls = self.calls(block, out)
+            calls = self.calls(self.condense(block), out)
             self.run(calls, calls.predicting([], remember))
 
     def learn_block(

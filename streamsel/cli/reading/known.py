@@ -1,7 +1,7 @@
 """What a saved model knows, which a file's names and values are matched to."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from streamsel.cli.options import CLASSIFICATION, REGRESSION
@@ -38,6 +38,24 @@ class Known:
 
     @classmethod
     def of(cls, model: Any) -> Known:
+        """A model that has a prior knows that one's names and categories too."""
+        own, advice = cls._of_encoder(model), getattr(model, "_advice", None)
+        if not (advice and hasattr(advice.prior.model, "_encoder")):
+            return own
+        lent = cls.of(advice.prior.model)
+        return replace(
+            own,
+            features=own.features or lent.features,
+            categories={
+                name: lent.categories.get(name, {}) | own.categories.get(name, {})
+                for name in lent.categories | own.categories
+            },
+            nominal=own.nominal | lent.nominal,
+            text=own.text | lent.text,
+        )
+
+    @classmethod
+    def _of_encoder(cls, model: Any) -> Known:
         encoder = model._encoder
         return cls(
             features={str(feature): feature for feature in encoder.inputs},

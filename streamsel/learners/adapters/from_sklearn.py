@@ -286,10 +286,7 @@ class Pretrained(_Stepwise):
         return frame if self._named or isinstance(frame, list) else frame.to_numpy()
 
     def _positions(self, block: Block) -> Columns:
-        """Fitted on an array, it takes the features 0, 1, 2, ... or else the first row's order."""
-        names = Columns.of(block.slice(0, 1)).names
-        numbered: list[Any] = list(range(getattr(self.estimator, "n_features_in_", len(names))))
-        return Columns(numbered if set(names) <= set(numbered) else names)
+        return Columns.by_position(self.estimator, Columns.of(block.slice(0, 1)).names)
 
 
 def _is_fitted(estimator: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -101,6 +101,12 @@ class Columns:
         rows = block.originals if isinstance(block.originals, list) else []
         names = (name for row in rows if not isinstance(row, str) for name in row)
         return cls(list(dict.fromkeys(names)))
+
+    @classmethod
+    def by_position(cls, estimator: Any, names: Sequence[Hashable]) -> Columns:
+        """For one fitted on an array: the features 0, 1, 2, ... or else those of a first row."""
+        numbered: list[Any] = list(range(getattr(estimator, "n_features_in_", len(names))))
+        return cls(numbered if set(names) <= set(numbered) else list(names))
 
     def __call__(self, block: Block, empty_dtype: Any = object) -> Any:
         """`empty_dtype` is for a column with no value. Objects pass as numbers and as text."""

@@ -98,5 +98,5 @@ class OneRow:
 
     def _admit_original(self, admit: Any) -> Any:
         if (outcome := admit()) != history.NO_ROOM:
-            self._order.history.keep_originals(self._block)
+            self._order.history.keep_originals(self._order.runner.condense(self._block))
         return outcome

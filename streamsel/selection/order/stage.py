@@ -100,7 +100,8 @@ class LabelOrder:
             with Uninterrupted():
                 if len(out):
                     self.end_stretch()
-                piece = block.slice(start, start + self.make_room(block.slice(start, len(block))))
+                n_rows = self.make_room(block.slice(start, len(block)))
+                piece = self.runner.condense(block.slice(start, start + n_rows))
                 n_waiting = state.n_waiting
                 kept.admit(Rows.of(piece), piece.sparse_rows(), history.stored, len(out) > 0)
                 history.keep_originals(piece)

@@ -36,7 +36,7 @@ def _river_tree(old: Parts) -> Parts:
 def _selector_classifier(old: Parts) -> Parts:
     """It held its Selector as a pickle of its own, and numbered the columns without text names."""
     parts = take(old, "models", "policy", "metric", "nominal", "random_state")
-    parts["text"] = None
+    parts["text"] = parts["prior"] = None
     parts |= take(old, "selector_", "classes_", "n_features_in_", "feature_names_in_")
     if parts["selector_"] is UNSET:
         return parts | {"columns": UNSET, "layout": UNSET}

@@ -26,6 +26,7 @@ def _selector(old: Parts) -> Parts:
     late_labels = {"pending": pending, "fair_order": Record("FairOrder", fair_order), "burst": 0}
     settings = "models", "policy", "metric", "seed", "recent_labels", "max_pending"
     return take(old, *settings, "reads_values", "reads_originals", "_budget") | {
+        "advice": None,
         "order": Record("LabelOrder", order),
         "examples": Record("Examples", {"rows": {}, "n_offered": 0, "due": 0}),
         "late_labels": Record("LateLabels", late_labels),

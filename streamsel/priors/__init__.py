@@ -1,0 +1,1 @@
+"""Starting from a trained model that many selectors, its *tenants*, share."""

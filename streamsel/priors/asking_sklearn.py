@@ -1,0 +1,41 @@
+"""How a fitted scikit-learn estimator or pipeline is asked about rows."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from streamsel.learners.adapters.sklearn_calls import probabilities, round_off
+from streamsel.learners.adapters.sklearn_inputs import Columns
+from streamsel.priors.asking import Answers
+from streamsel.rows import Block, Row
+
+
+class SklearnAsker:
+    """A feature that the estimator was fitted on and a row lacks is NaN. Others are left out."""
+
+    def __init__(self, estimator: Any) -> None:
+        if not hasattr(estimator, "classes_"):
+            raise ValueError(f"prior must be a fitted classifier, and {estimator!r} is not")
+        self._estimator = first = estimator
+        while isinstance(first, Pipeline):
+            first = first[0]
+        self._takes_dicts = hasattr(first, "__sklearn_tags__") and get_tags(first).input_tags.dict
+
+    def labels(self) -> Sequence[Any]:
+        return list(np.asarray(self._estimator.classes_).tolist())
+
+    def answer(self, rows: list[Row], features: Sequence[Hashable]) -> Answers:
+        labels = self.labels()
+        values = probabilities(self._estimator, self._inputs(rows, features), labels)
+        return Answers(labels, round_off(values))
+
+    def _inputs(self, rows: list[Row], features: Sequence[Hashable]) -> Any:
+        if self._takes_dicts or isinstance(rows[0], str):
+            return list(rows)
+        block = Block(np.empty((len(rows), 0)), np.zeros(len(rows), int), np.ones(len(rows)), rows)
+        if hasattr(self._estimator, "feature_names_in_"):
+            return Columns(self._estimator.feature_names_in_.tolist())(block, float)
+        return Columns.by_position(self._estimator, features)(block, float).to_numpy()
