@@ -12,7 +12,6 @@ import numpy as np
 lazy import pandas as pd
 
 from streamsel.learners.adapters import adapt
-from streamsel.learners.base import BaseLearner
 from streamsel.learners.guard import Uninterrupted
 from streamsel.learners.protocol import RowCalls
 from streamsel.policies import Blend, Policy
@@ -53,6 +52,8 @@ def _new_runner(
     else:
         named = name_models(models).items()
         candidates = [Candidate(name, adapt(one, schema.is_numeric), one) for name, one in named]
+    if advice:
+        candidates = with_prior(advice, candidates)
     own_policy = Blend() if policy is None else copy.deepcopy(policy)
     return Runner(TARGETS[schema.loss], candidates, own_policy, metric, recent_labels)
 
@@ -70,7 +71,7 @@ def _new_runner(
     _examples=Examples,
     _late_labels=LateLabels,
 )
-class BaseSelector(BaseLearner):
+class BaseSelector(Tenant):
     """Delegates learning to the stage that orders labels, and late labels to their queue."""
 
     def __init__(
@@ -84,6 +85,7 @@ class BaseSelector(BaseLearner):
         recent_labels: bool,
         max_pending: int,
         text: Iterable[Hashable] | None,
+        prior: Any,
         loss: str = "log_loss",
     ) -> None:
         super().__init__(classes, nominal, text)
@@ -108,7 +110,7 @@ class BaseSelector(BaseLearner):
 
     def _runner_maker(self) -> partial[Runner]:
         settings = self.models, self.policy, self.metric, self.seed, self.recent_labels
-        return partial(_new_runner, self._encoder.schema, *settings)
+        return partial(_new_runner, self._encoder.schema, *settings, self._advice)
 
     def _restore_transient(self) -> None:
         super()._restore_transient()

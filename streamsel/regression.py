@@ -42,6 +42,9 @@ class RegressionSelector(BaseSelector, base.Regressor):
         The most served requests that wait for a target; beyond it the oldest expires.
     text
         Features that hold free text. Sentences need no declaration.
+    prior
+        A trained regressor to start from: ours, river's or scikit-learn's. It is shared, and is
+        never copied or changed.
 
     Examples
     --------
@@ -62,6 +65,7 @@ class RegressionSelector(BaseSelector, base.Regressor):
         recent_labels: bool = True,
         max_pending: int = 100_000,
         text: Iterable[Hashable] | None = None,
+        prior: Any = None,
     ) -> None:
         super().__init__(
             models,
@@ -73,11 +77,12 @@ class RegressionSelector(BaseSelector, base.Regressor):
             recent_labels,
             max_pending,
             text,
+            prior,
             loss=numeric_loss(metric),
         )
 
     def predict_one(self, x: Row, **kwargs: Any) -> float:
-        """Return the predicted target; 0.0 before the first is learned."""
+        """Return the predicted target; 0.0 before the first is learned, if there is no prior."""
         with self._lock:
             buffer = self._load(x)
             (buffer.calls or self._bind(buffer)).predict()

@@ -57,7 +57,7 @@ class _Job:
         self._options = options
         start = starting.saved(options)
         self.replay, self._prior = start.replay, start.prior
-        self.reader = Reader(options.file, options, start.known_model(options), start.conventions)
+        self.reader = Reader(options.file, options, start.known_model(), start.conventions)
         self._output: predictions.GrowingFile | None = None
         self._unsaved = False  # Whether there is a new state to save, with no batch half done.
 
@@ -89,7 +89,7 @@ class _Job:
 
     def _learn(self, batch: Batch) -> None:
         options = self._options
-        replay = self.replay = self.replay or starting.new(options, batch)
+        replay = self.replay = self.replay or starting.new(options, batch, self._prior)
         if options.predictions and not self._output:
             self._output = predictions.GrowingFile(options.predictions, self.rows)
         while len(batch.y):

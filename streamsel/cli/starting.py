@@ -10,8 +10,9 @@ from streamsel.cli.reading import Batch, Conventions
 from streamsel.cli.reading.spelling import canonical
 from streamsel.cli.replay import Replay
 from streamsel.estimator import BaseSelector
+from streamsel.priors.asking import is_regressor
 from streamsel.regression import RegressionSelector
-from streamsel.saving.files import unpack
+from streamsel.saving.files import Saved, unpack
 from streamsel.selector import Selector
 
 # The options that make a new model, and all that a resumed run must repeat.
@@ -28,10 +29,11 @@ class Start(NamedTuple):
     conventions: Conventions | None = None
     prior: Any = None
 
-    def known_model(self, options: Namespace) -> Any:
+    def known_model(self) -> Any:
         """The model whose names and values the file's are matched to, if there is one yet."""
-        replay = self.replay or (None if self.prior is None else new(options, [], self.prior))
-        return replay and replay.model
+        if self.prior is None:
+            return self.replay and self.replay.model
+        return (RegressionSelector if is_regressor(self.prior) else Selector)(prior=self.prior)
 
 
 def notes(replay: Replay, options: Namespace, conventions: Conventions) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def saved(options: Namespace) -> Start:
     return Start(None, Conventions.from_notes(prior_notes), prior)
 
 
-def new(options: Namespace, first: Batch) -> Replay:
+def new(options: Namespace, first: Batch, prior: Any = None) -> Replay:
     """A run with the selector that the options and the first batch describe."""
     policy: policies.Policy | None = policies.Switch() if options.policy == "switch" else None
     names = options.models
@@ -76,6 +78,7 @@ def new(options: Namespace, first: Batch) -> Replay:
         "seed": options.seed,
         "max_pending": max(options.delay + 1, 100_000),
         "text": options.text or None,
+        "prior": prior,
     }
     if first.is_numeric:
         check_numeric(options.metric, models)
@@ -112,8 +115,12 @@ def _loaded(options: Namespace, prior: Any) -> Start:
     return Start(Replay(model, options.delay), Conventions.from_notes(kept))
 
 
-def _read(path: Path, trusted: bool) -> tuple[BaseSelector, dict[str, Any]]:
-    model, kept = unpack(path.read_bytes(), trusted, str(path))
+def _unpack(path: Path, trusted: bool, prior: Any = None) -> Saved:
+    return unpack(path.read_bytes(), trusted, str(path), prior)
+
+
+def _read(path: Path, trusted: bool, prior: Any) -> tuple[BaseSelector, dict[str, Any]]:
+    model, kept = _unpack(path, trusted, prior)
     if not isinstance(model, BaseSelector):
         raise ValueError(f"{path} holds a {type(model).__name__}, and a run needs a Selector")
     if prior is not None and model.prior is None:

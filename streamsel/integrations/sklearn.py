@@ -101,7 +101,7 @@ class SelectorRegressor(RegressorMixin, SelectorEstimator):
         As for `RegressionSelector`.
     metric
         Likewise. None is "mae"; "rmse" suits `score`, which is R squared.
-    nominal, random_state, text
+    nominal, random_state, text, prior
         As for `SelectorClassifier`.
 
     Attributes

@@ -1,6 +1,7 @@
 """What the scikit-learn classifier and regressor share: parameters, `fit`, and reading X."""
 
 import abc
+import copy
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -14,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from streamsel.integrations.shuffling import shuffle
 from streamsel.policies import Policy
+from streamsel.priors.shared import Prior
 from streamsel.rows import Floats
 from streamsel.rows.labels import read_weights
 from streamsel.saving import saved, unset_or
@@ -29,6 +31,7 @@ type Layout = Literal["table", "sparse", "rows"]
     nominal=object,
     random_state=object,
     text=object,
+    _prior=Prior | None,
     n_features_in_=unset_or(int),
     feature_names_in_=unset_or(np.ndarray),
     _columns=unset_or(list),
@@ -47,9 +50,27 @@ class SelectorEstimator(BaseEstimator, abc.ABC):
         nominal: Iterable[Hashable] | None = None,
         random_state: Any = None,
         text: Iterable[Hashable] | None = None,
+        prior: Any = None,
     ) -> None:
         self.models, self.policy, self.metric = models, policy, metric
         self.nominal, self.random_state, self.text = nominal, random_state, text
+        self.prior = prior
+
+    @property
+    def prior(self) -> Any:
+        return self._prior and self._prior.shown
+
+    @prior.setter
+    def prior(self, model: Any) -> None:
+        self._prior = None if model is None else Prior.of(model)
+
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn's own would make the prior forget."""
+        unshared = copy.copy(self)
+        unshared.prior = None
+        clone: Self = BaseEstimator.__sklearn_clone__(unshared)
+        clone.prior = self.prior
+        return clone
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,6 +113,7 @@ class SelectorEstimator(BaseEstimator, abc.ABC):
             "nominal": self._named(self.nominal),
             "text": self._named(self.text),
             "seed": int(seed),
+            "prior": self.prior,
             # Rows are predicted long after the last label, which then says nothing about them.
             "recent_labels": False,
         }

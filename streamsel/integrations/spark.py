@@ -14,7 +14,7 @@ from pyspark.sql.streaming.state import GroupStateTimeout
 
 from streamsel.integrations.spark_state import KeyUpdater, compress, decompress
 from streamsel.integrations.spark_values import JSON_OPTIONS, holds_bytes
-from streamsel.learners import Learner
+from streamsel.learners.base import BaseLearner
 from streamsel.selector import Selector
 
 _PROBABILITIES = types.MapType(types.StringType(), types.DoubleType())
@@ -27,7 +27,7 @@ def predict_then_learn(
     target: str,
     order_by: str,
     features: Sequence[str] | None = None,
-    model: Learner | None = None,
+    model: BaseLearner | None = None,
     trusted: bool = False,
     idle_timeout: datetime.timedelta | None = None,
 ) -> DataFrame:
@@ -48,8 +48,9 @@ def predict_then_learn(
     features
         By default, every other column.
     model
-        What each key starts from; by default, `Selector()`. Its `prior` travels with the query, and
-        is in no key's state, so a restarted query must be given it again, or a newer one.
+        What each key starts from; by default, `Selector()`. For a numeric target, pass a
+        `RegressionSelector`. Its `prior` travels with the query, and is in no key's state, so a
+        restarted query must be given it again, or a newer one.
     trusted
         As in `load`: needed if the model holds other libraries' objects.
     idle_timeout
@@ -58,10 +59,11 @@ def predict_then_learn(
 
     Returns
     -------
-    The stream's columns, `prediction`, and `probabilities`: a map from each label's text. Write
-    it in append mode.
+    The stream's columns, `prediction`, and `probabilities`: a map from each label's text. A
+    regressor gives only `prediction`, a double. Write it in append mode.
     """
-    initial_state = compress(Selector() if model is None else model)
+    model = Selector() if model is None else model
+    initial_state = compress(model)
     decompress(initial_state, trusted)  # Refuse a pickle now, not on a worker.
     updater = KeyUpdater(
         types={field.name: field.dataType.jsonValue() for field in stream.schema},
@@ -83,7 +85,13 @@ def predict_then_learn(
         answered = keyed.groupBy("key").applyInPandasWithState(
             updater.update, "row string, answer string", "model binary", "append", timeout
         )
-    return _unpack(answered, stream.schema, target)
+    answer = types.StructType()
+    if model._encoder.schema.is_numeric:
+        answer.add("prediction", types.DoubleType())
+    else:
+        answer.add("prediction", stream.schema[target].dataType)
+        answer.add("probabilities", _PROBABILITIES)
+    return _unpack(answered, stream.schema, answer)
 
 
 def _features(
@@ -120,11 +128,9 @@ def _pack(schema: types.StructType) -> Column:
     return functions.to_json(functions.struct(*columns), JSON_OPTIONS)
 
 
-def _unpack(answered: DataFrame, schema: types.StructType, target: str) -> DataFrame:
+def _unpack(answered: DataFrame, schema: types.StructType, answer: types.StructType) -> DataFrame:
     """The stream's columns as they came, and the answer's."""
     carried = _json_struct(schema)
-    answer = types.StructType().add("prediction", schema[target].dataType)
-    answer.add("probabilities", _PROBABILITIES)
     parsed = answered.select(
         functions.from_json("row", carried, JSON_OPTIONS | _STRICT).alias("row"),
         functions.from_json("answer", answer, _STRICT).alias("answer"),

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from streamsel.integrations.spark_values import SparkType, decoder, encode, read_column, sort_order
-from streamsel.learners import Learner
+from streamsel.learners.base import BaseLearner
 from streamsel.rows.numbers import is_missing
 from streamsel.saving import from_bytes, to_bytes
 
@@ -24,15 +24,15 @@ _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 logger = logging.getLogger("streamsel")
 
 
-def compress(model: Learner, with_prior: bool = True) -> bytes:
+def compress(model: BaseLearner, with_prior: bool = True) -> bytes:
     """A model as a key's state."""
     return zstd.compress(to_bytes(model, with_prior=with_prior), COMPRESSION_LEVEL)
 
 
-def decompress(state: bytes, trusted: bool, prior: Any = None) -> Learner:
+def decompress(state: bytes, trusted: bool, prior: Any = None) -> BaseLearner:
     """The model in a key's state. Checkpoints from 0.1.0 hold it uncompressed."""
     saved = zstd.decompress(state) if state.startswith(_ZSTD_MAGIC) else state
-    model: Learner = from_bytes(saved, trusted, prior)
+    model: BaseLearner = from_bytes(saved, trusted, prior)
     return model
 
 
@@ -76,14 +76,19 @@ class KeyUpdater:
         yield pd.DataFrame({"row": [texts[i] for i in order], "answer": answers}, dtype=object)
 
     @functools.cached_property
-    def _template(self) -> Learner:
+    def _template(self) -> BaseLearner:
         """Opened once for all the keys of a task."""
         return decompress(self.initial_state, self.trusted)
 
-    def _model(self, state: Any) -> Learner:
+    def _model(self, state: Any) -> BaseLearner:
         if not state.exists:
             return copy.deepcopy(self._template)
-        return decompress(state.get[0], self.trusted, getattr(self._template, "prior", None))
+        model = decompress(state.get[0], self.trusted, getattr(self._template, "prior", None))
+        if model._encoder.schema.is_numeric != self._template._encoder.schema.is_numeric:
+            raise ValueError(
+                "a checkpoint cannot change between classes and numbers; give the query a new one"
+            )
+        return model
 
     def _examples(self, rows: list[dict[str, Any]]) -> tuple[pd.DataFrame, list[Any]]:
         columns = {
@@ -95,7 +100,7 @@ class KeyUpdater:
         return X, [None if is_missing(label) else label for label in labels]
 
 
-def _answers(model: Learner, X: pd.DataFrame, labels: list[Any], key: Any) -> list[str | None]:
+def _answers(model: Any, X: pd.DataFrame, labels: list[Any], key: Any) -> list[str | None]:
     """Each row's answer as JSON.
 
     Spark replays a failed micro-batch, so one refused row would stop the query for good. A refusal
@@ -103,7 +108,7 @@ def _answers(model: Learner, X: pd.DataFrame, labels: list[Any], key: Any) -> li
     """
     labelled = np.array([label is not None for label in labels])
     try:
-        probabilities = model.predict_then_learn_many(X, labels, labelled)
+        answers = model.predict_then_learn_many(X, labels, labelled)
     except (TypeError, ValueError) as refusal:
         if half := len(labels) // 2:
             first = _answers(model, X.iloc[:half], labels[:half], key)
@@ -111,8 +116,10 @@ def _answers(model: Learner, X: pd.DataFrame, labels: list[Any], key: Any) -> li
         skipped = "learned" if labelled[0] else "predicted"
         logger.error("a row of the key %s was not %s: %s", key, skipped, refusal)
         return _answers(model, X, [None], key) if labelled[0] else [None]
+    if model._encoder.schema.is_numeric:
+        return [json.dumps({"prediction": number}) for number in answers.tolist()]
     classes = model.labels
-    return [_answer(classes, row) for row in probabilities.to_numpy().tolist()]
+    return [_answer(classes, row) for row in answers.to_numpy().tolist()]
 
 
 def _answer(classes: list[Any], probabilities: list[float]) -> str:

@@ -94,9 +94,12 @@ class BaseLearner(BlockModel, base.Estimator):
         with self._lock:
             self._learn_table(table, y, w, predict=False)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `streamsel.load`. A crash leaves the old file or the new one."""
-        save(self, path)
+    def save(self, path: str | os.PathLike[str], with_prior: bool = True) -> None:
+        """Write the model for `streamsel.load`. A crash leaves the old file or the new one.
+
+        Without `with_prior`, the file lacks the model's `prior`, which `load` must be given.
+        """
+        save(self, path, with_prior=with_prior)
 
     def _bind(self, buffer: RowBuffer) -> RowCalls:
         buffer.calls = self.bind(buffer.block, buffer.out)

@@ -44,12 +44,15 @@ class BlockModel(abc.ABC):
     learns_numbers
         Whether a classifier becomes a regressor when `reshape` brings a numeric schema. An
         answer is then one column: the prediction.
+    is_borrowed
+        Whether it answers from a prior, and so knows something before its first row.
     """
 
     reads_values = True
     reads_sparse = False
     reads_originals = False
     learns_numbers = False
+    is_borrowed = False
 
     @abc.abstractmethod
     def reshape(self, schema: Schema) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streamsel.priors.asking import is_regressor
 from streamsel.priors.shared import Prior
 from streamsel.rows import Block, Floats, Row
 from streamsel.saving import dict_of, saved
@@ -14,6 +15,7 @@ from streamsel.saving import dict_of, saved
 @saved(
     prior=Prior | None,
     columns=dict_of(int),
+    is_numeric=bool,
     replaces_rows=bool,
     _features=list,
     transient=("failure", "_last"),
@@ -37,7 +39,9 @@ class Advice:
         Why the prior last failed.
     """
 
-    def __init__(self, prior: Prior) -> None:
+    def __init__(self, prior: Prior, is_numeric: bool) -> None:
+        self.is_numeric = is_numeric
+        self.check(prior)
         self.prior: Prior | None = prior
         self.columns = {label: k for k, label in enumerate(prior.asker.labels())}
         self.replaces_rows = True
@@ -47,6 +51,13 @@ class Advice:
     def _restore_transient(self) -> None:
         self.failure = "it gave no answer"
         self._last: tuple[Any, Row, list[bytes]] | None = None
+
+    def check(self, prior: Prior) -> None:
+        """Raise unless this can be the tenant's prior."""
+        prior.asker.labels()
+        if is_regressor(prior.model) != self.is_numeric:
+            kind = "regressor" if self.is_numeric else "classifier"
+            raise TypeError(f"prior must be a {kind}, and {type(prior.model).__name__} is not")
 
     def condense(self, block: Block) -> Block:
         """The block with answers in place of its rows, if nobody else needs those."""
@@ -87,6 +98,8 @@ class Advice:
                 return self._ask(rows[:half]) + self._ask(rows[half:])
             self.failure = f"{type(error).__name__}: {error}"
             return [b""]
+        if self.is_numeric:
+            return [line.tobytes() if np.isfinite(line[0]) else b"" for line in values]
         places = [self.columns.setdefault(label, len(self.columns)) for label in labels]
         answers = np.zeros((len(rows), max(len(self.columns), 1)))
         answers[:, places] = values

@@ -5,15 +5,19 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from river import base
 
-from streamsel.learners.base import Learner
+from streamsel.learners.base import BaseLearner, Learner
 from streamsel.rows import Floats, Row
 from streamsel.selection.calls import Calls, Job
-lazy from streamsel.priors.asking_sklearn import SklearnAsker
+lazy from streamsel.priors import asking_sklearn
 
 
 class Answers(NamedTuple):
-    """`values` has a line for each row, and a column for each of the `labels`."""
+    """`values` has a line for each row, and a column for each of the `labels`.
+
+    A regressor's has one column, whatever its `labels`.
+    """
 
     labels: Sequence[Any]
     values: Floats
@@ -27,25 +31,32 @@ class Asker(Protocol):
         """`features` gives the order of columns to a model that knows them by position."""
 
 
+def is_regressor(model: Any) -> bool:
+    if hasattr(model, "learn_one"):
+        return isinstance(getattr(model, "_last_step", model), base.Regressor)
+    return hasattr(model, "predict") and asking_sklearn.is_regressor(model)
+
+
 def asker_for(model: Any) -> Asker:
     """Raises if the model cannot be a prior."""
     if isinstance(model, type):
         raise TypeError(f"prior must be a trained model, not the class {model.__name__}")
     model = getattr(model, "selector_", model)
     # A user's subclass may prepare each row in a method of its own.
-    if isinstance(model, Learner) and hasattr(model, "_order") and not _overrides(model):
+    if isinstance(model, BaseLearner) and hasattr(model, "_order") and not _overrides(model):
         return SelectorAsker(model)
     if hasattr(model, "learn_one") and hasattr(model, "predict_one"):
         return RiverAsker(model)
     if hasattr(model, "predict"):
-        return SklearnAsker(model)
+        return asking_sklearn.SklearnAsker(model)
     raise TypeError(
         f"prior must be a trained streamsel, river or scikit-learn model, not {model!r}"
     )
 
 
 def _overrides(model: Any) -> bool:
-    return not model.predict_proba_one.__module__.startswith("streamsel.")
+    method = model.predict_one if is_regressor(model) else model.predict_proba_one
+    return not method.__module__.startswith("streamsel.")
 
 
 class SelectorAsker:
@@ -59,7 +70,7 @@ class SelectorAsker:
         self._bound_at: tuple[Any, ...] = ()
 
     def labels(self) -> Sequence[Any]:
-        return list(self._model.labels)
+        return list(self._model._encoder.labels.shown)
 
     def answer(self, rows: list[Row], features: Sequence[Hashable]) -> Answers:
         with self._model._lock:
@@ -97,10 +108,12 @@ class RiverAsker:
     """For river's models and our single learners, whose predictions change nothing."""
 
     def __init__(self, model: Any) -> None:
-        self._model = model
+        self._model, self._is_regressor = model, is_regressor(model)
 
     def labels(self) -> Sequence[Any]:
         """River's models list their classes only in an answer, and they take an empty row."""
+        if self._is_regressor:
+            return []
         last = getattr(self._model, "_last_step", self._model)
         try:
             return list(last.labels if isinstance(last, Learner) else _probabilities(last, {}))
@@ -108,6 +121,8 @@ class RiverAsker:
             return []
 
     def answer(self, rows: list[Row], features: Sequence[Hashable]) -> Answers:
+        if self._is_regressor:
+            return Answers([], np.array([[self._model.predict_one(x)] for x in rows], np.float64))
         answers = [_probabilities(self._model, x) for x in rows]
         labels = list({label: None for answer in answers for label in answer})
         values = [[answer.get(label, 0.0) for label in labels] for answer in answers]

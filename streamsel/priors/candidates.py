@@ -1,6 +1,7 @@
-"""The candidates that answer from the prior: as it is, and in the tenant's own classes."""
+"""The candidates that answer from the prior: as it is, and in the tenant's own classes or units."""
 
 import abc
+import math
 
 import numpy as np
 
@@ -17,11 +18,18 @@ from streamsel.selection.candidate import Candidate
 SMOOTHING_ROWS = 0.5
 # A class of the prior that gets less is passed over, which saves time among hundreds.
 NEGLIGIBLE = 1e-4
+# A line is fitted to so many of the last rows, after each of the first few and then once in as
+# many. More rows are steadier, and follow a change later.
+LINE_ROWS, FIT_EVERY = 64, 16
 
 
 def with_prior(advice: Advice, own: list[Candidate]) -> list[Candidate]:
     """The candidates of a tenant, given those that it would have without a prior."""
-    borrowed = [Candidate("prior", AsItIs(advice)), Candidate("relabelled", Relabelled(advice))]
+    adapted = Rescaled if advice.is_numeric else Relabelled
+    borrowed = [
+        Candidate("prior", AsItIs(advice)),
+        Candidate(adapted.__name__.lower(), adapted(advice)),
+    ]
     if taken := {one.name for one in own} & {one.name for one in borrowed}:
         raise ValueError(f"{taken.pop()!r} names a candidate of the prior; use another name")
     advice.replaces_rows = not any(one.model.reads_originals for one in own)
@@ -62,11 +70,14 @@ class FromPrior(BlockModel):
 
 @saved(transient=("_places", "_matched"))
 class AsItIs(FromPrior):
-    """The prior's probabilities of the tenant's classes. One that it lacks gets an even share."""
+    """The prior's own answer. A class of the tenant's that it lacks gets an even share."""
 
     _matched = 0, 0
 
     def _convert(self, answers: Floats, block: Block, out: Floats, learns: bool) -> None:
+        if self.advice.is_numeric:
+            out[:] = answers[: len(out)]
+            return
         columns = self.advice.columns
         if self._matched != (sizes := (len(columns), len(self._classes))):
             spelled = {spelling_of(label): place for label, place in columns.items()}
@@ -93,6 +104,37 @@ class Relabelled(FromPrior):
         if learns:
             self._counts = counts
         _relabel(answers, block.labels[: len(block) * learns], counts, out, np.empty(len(counts)))
+
+
+@saved(_pairs=array(np.float64, LINE_ROWS, 2), _seen=int, _slope=float, _offset=float)
+class Rescaled(FromPrior):
+    """A line from the prior's predictions to the tenant's targets, by medians (Theil and Sen).
+
+    So a prior still helps a tenant whose targets have another level or unit.
+    """
+
+    def __init__(self, advice: Advice) -> None:
+        super().__init__(advice)
+        self._pairs, self._seen = np.zeros((LINE_ROWS, 2)), 0
+        self._slope, self._offset = 1.0, 0.0
+
+    def _convert(self, answers: Floats, block: Block, out: Floats, learns: bool) -> None:
+        for i, answer in enumerate(answers[:, 0].tolist()):
+            if len(out):
+                out[i, 0] = self._slope * answer + self._offset
+            if learns and math.isfinite(answer):
+                self._pairs[self._seen % LINE_ROWS] = answer, block.labels[i]
+                self._seen += 1
+                if self._seen < FIT_EVERY or self._seen % FIT_EVERY == 0:
+                    self._fit(*self._pairs[: self._seen].T)
+
+    def _fit(self, answers: Floats, targets: Floats) -> None:
+        runs, rises = answers[:, None] - answers, targets[:, None] - targets
+        # Close pairs say little about the slope, and would draw it to 0 among repeated targets.
+        is_wide = runs > np.median(np.abs(runs))
+        if is_wide.any():
+            self._slope = float(np.median(rises[is_wide] / runs[is_wide]))
+        self._offset = float(np.median(targets - self._slope * answers))
 
 
 @lean_kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamsel.estimator import BaseSelector
 from streamsel.learners import Booster, KernelRidge, SparseLinear
-from streamsel.learners.base import Learner
+from streamsel.learners.base import BaseLearner
 from streamsel.learners.window import Rows, Window
 from streamsel.learners.windowed import Windowed
 from streamsel.rows import Block
@@ -25,7 +25,7 @@ def without_rows(model: Any) -> Any:
     twin = copy.deepcopy(model, memo)
     parts = list(memo.values())
     for part in parts:
-        if isinstance(part, Learner):
+        if isinstance(part, BaseLearner):
             part._ready()
         if isinstance(part, BaseSelector):
             part._order.inspect()
@@ -59,7 +59,8 @@ def _strip_runner(runner: Runner) -> None:
         one.original = None
         if not share:
             one.model, one.awake, one.dormant = KernelRidge(), False, True
-    runner.predictions = RecentPredictions(len(runner.candidates))
+    runner.intervals = None
+    runner.predictions = RecentPredictions(len(runner.candidates), runner.pool.target.answer_type)
     runner.predictions.reshape(runner.pool.fits.results.shape[1])
     runner.pool.forget_recent_labels()
     for last_rows in (*runner.scoreboard.log, runner.pool.fits.signals, runner.pool.fits.results):

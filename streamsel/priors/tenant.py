@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from streamsel.learners.base import Learner
+from streamsel.learners.base import BaseLearner
 from streamsel.priors.advice import Advice
 from streamsel.priors.shared import Prior
 from streamsel.saving import saved
@@ -10,7 +10,7 @@ from streamsel.saving.classes import our_name
 
 
 @saved(_advice=Advice | None)
-class Tenant(Learner):
+class Tenant(BaseLearner):
     """A model that may start from a prior."""
 
     _advice: Advice | None = None
@@ -30,21 +30,22 @@ class Tenant(Learner):
             vars(self)["prior"] = model  # A user's subclass may mean something else by the name.
             return
         prior = Prior.of(model)
-        labels = prior.asker.labels()
+        self._advice.check(prior)
         with self._lock:
-            self._adopt(labels)
+            self._adopt(prior.asker.labels())
             self._advice.prior = prior
             self._ready()
 
     def _start_from(self, model: Any) -> None:
-        self._advice = None if model is None else Advice(Prior.of(model))
+        is_numeric = self._encoder.schema.is_numeric
+        self._advice = None if model is None else Advice(Prior.of(model), is_numeric)
         if self._advice:
             self._adopt(self._advice.columns)
 
     def _adopt(self, labels: Any) -> None:
         """Before its first label, a tenant has no classes to answer with but the prior's."""
         known = self._encoder.labels
-        if not known.declared and not self._started:
+        if not (self._encoder.schema.is_numeric or known.declared or self._started):
             self._encoder.add_classes(known.check(labels))
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:

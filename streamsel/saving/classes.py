@@ -31,6 +31,7 @@ OURS = {
     "Advice": "priors.advice:Advice",
     "Prior": "priors.shared:Prior",
     "PriorAsItIs": "priors.candidates:AsItIs",
+    "PriorRescaled": "priors.candidates:Rescaled",
     "PriorRelabelled": "priors.candidates:Relabelled",
     # Policies
     "Blend": "policies.blend:Blend",

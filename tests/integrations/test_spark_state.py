@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from streamsel import Selector, learners
+from streamsel import RegressionSelector, Selector, learners
 from streamsel.integrations.spark_state import KeyUpdater, compress, decompress
 from streamsel.integrations.spark_values import decoder, sort_order
 from streamsel.saving import to_bytes
@@ -154,3 +154,18 @@ def test_arrays_maps_and_structs_are_learned(kind, cell, caplog):
     del rows[7]["cell"]
     answers = run(updater(cell=kind, label="long"), rows, State())
     assert [answer["prediction"] for answer in answers[-10:]] == [0, 1] * 5 and not caplog.text
+
+
+def test_a_numeric_target_is_answered_as_a_plain_regressor_would():
+    rows, state, plain = stream(60), State(), RegressionSelector()
+    for row in rows:
+        row["label"] = {7: None, 8: "Infinity", 9: "NaN"}.get(row["step"], 3 * row["a"])
+    numeric = updater(plain, label="double")
+    answers = run(numeric, rows[:30], state) + run(numeric, rows[30:], state)
+    for row, answer in zip(rows, answers, strict=True):
+        x = {"a": row["a"], "colour": row["colour"]}
+        assert answer == {"prediction": pytest.approx(plain.predict_one(x))}
+        if isinstance(row["label"], float):
+            plain.learn_one(x, row["label"])
+    with pytest.raises(ValueError, match="between classes and numbers"):
+        run(updater(), stream(1), state)

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql.streaming.state import GroupStateTimeout
 from river import naive_bayes
 
-from streamsel import Selector
+from streamsel import RegressionSelector, Selector
 from streamsel.integrations.spark import predict_then_learn
 from streamsel.saving import to_bytes
 from tests.streams import blobs, records
@@ -195,3 +195,26 @@ def test_ml_vectors_are_learned_outside_ansi_mode_beside_a_map_of_numbers(tmp_pa
         last = written.orderBy("step").collect()[-10:]
     assert all(row.prediction == row.label and row.m == {7: 1} for row in last)
     assert last[-1].v.toArray().tolist() == [1, 3]
+
+
+def test_numeric_targets_start_from_a_prior(tmp_path):
+    X, _ = blobs(400, noise=0)
+    y = (100 * X["a"]).round().astype(int)
+    parent = RegressionSelector()
+    parent.learn_many(X[40:], y[40:])
+    plain, source, sink = RegressionSelector(prior=parent), tmp_path / "source", tmp_path / "sink"
+    source.mkdir()
+    table = X.assign(shop="north", step=range(400), label=y)
+    for start in (0, 20):
+        table[start : start + 20].to_parquet(source / f"{start}.parquet", index=False)
+        os.utime(source / f"{start}.parquet", (0, 1e9 + start))
+    with local_spark() as spark:
+        stream = (
+            spark.readStream.schema(SCHEMA).option("maxFilesPerTrigger", 1).parquet(str(source))
+        )
+        answers = predict_then_learn(stream, "shop", "label", "step", model=plain)
+        writer = answers.writeStream.option("checkpointLocation", str(tmp_path / "checkpoint"))
+        writer.trigger(availableNow=True).start(str(sink), format="parquet").awaitTermination()
+        written = spark.read.parquet(str(sink)).orderBy("step").collect()
+    expected = plain.predict_then_learn_many(X[:40], y[:40])
+    assert [row.prediction for row in written] == pytest.approx(expected.tolist())
