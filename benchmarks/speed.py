@@ -8,6 +8,7 @@ import tempfile
 import time
 import timeit
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,16 @@ from benchmarks.scoring import geometric_mean, through_batch, through_dicts
 from streamsel import Selector, policies
 
 LONG = 10_000
+# The sets of `throughput`, by group, and how many of their rows are timed.
+NINE_SETS = {
+    "streams": ["elec2", "weather", "shuttle", "nursery", "letter", "covertype"],
+    "paper17": ["adult"],
+    "raw": ["access"],
+}
+PAYMENT_FEATURES = ["amount", "ratio", "terminal_frauds", "customer_frauds"]
+FIRST_ROWS = 20_000
+# A peer gets a column with more categories as their codes, which is far quicker than one-hot.
+MOST_ONE_HOT = 64
 
 
 def made_up(rows: int, features: int, classes: int, seed: int = 0) -> datasets.Dataset:
@@ -31,16 +42,17 @@ def made_up(rows: int, features: int, classes: int, seed: int = 0) -> datasets.D
     return datasets.Dataset("made up", pd.DataFrame(X).add_prefix("x"), pd.Series(y), [])
 
 
+def fastest(make, forms) -> float:
+    """A peer's least time per row over some forms of input, each a table and its dicts."""
+    return min(through_dicts(make(data, 1), rows, data.y).microseconds for data, rows in forms)
+
+
 def streams(options) -> None:
     """Microseconds per row. Each peer gets numbers only, or declared categories if faster."""
     table = {}
     for data in datasets.load("streams", options.data, options.only):
         rows, numeric = data.rows(), peers.one_hot(data)
         forms = [(numeric, numeric.rows()), *([(data, rows)] if data.nominal else [])]
-
-        def fastest(make, forms):
-            return min(through_dicts(make(d, 1), r, d.y).microseconds for d, r in forms)
-
         table[data.name] = {
             "rows": len(data),
             "dicts": through_dicts(Selector(nominal=data.nominal), rows, data.y).microseconds,
@@ -54,6 +66,45 @@ def streams(options) -> None:
         frame[f"{path} ratio"] = frame[["ARF", "AMF"]].min(axis=1) / frame[path]
         long = frame.loc[frame["rows"] > LONG, f"{path} ratio"]
         print(f"{path}: {geometric_mean(long):.1f} times the faster forest above {LONG:,} rows")
+    print(frame.round(1).to_string())
+
+
+def nine_sets(folder) -> list[datasets.Dataset]:
+    sets = [
+        one for group, names in NINE_SETS.items() for one in datasets.load(group, folder, names)
+    ]
+    payments = pd.read_csv(folder / "payments.csv.gz", nrows=FIRST_ROWS)
+    sets.append(datasets.Dataset("payments", payments[PAYMENT_FEATURES], payments["class"], []))
+    return [data.take(slice(FIRST_ROWS)) for data in sets]
+
+
+def as_numbers(data: datasets.Dataset) -> datasets.Dataset:
+    many = [name for name in data.nominal if data.X[name].nunique() > MOST_ONE_HOT]
+    X = data.X.assign(**{name: pd.factorize(data.X[name])[0] for name in many})
+    return peers.one_hot(replace(data, X=X, nominal=[n for n in data.nominal if n not in many]))
+
+
+def throughput(options) -> None:
+    """Microseconds per row on the first rows of nine sets, and times the faster forest's speed."""
+    table = {}
+    for data in nine_sets(options.data):
+        if options.only and data.name not in options.only:
+            continue
+        rows, numeric = data.rows(), as_numbers(data)
+        forms = [(numeric, numeric.rows()), *([(data, rows)] if data.nominal else [])]
+        # The first run of the Selector also loads the kernels that this set needs.
+        table[data.name] = {
+            "dicts": min(through_dicts(Selector(), rows, data.y).microseconds for _ in range(3)),
+            "batch": min(through_batch(Selector(), data).microseconds for _ in range(3)),
+            "ARF": fastest(peers.arf, forms),
+            "AMF": fastest(peers.amf, forms[:1]),
+        }
+    frame = pd.DataFrame(table).T
+    for path in ("dicts", "batch"):
+        ratios = frame[f"{path} ratio"] = frame[["ARF", "AMF"]].min(axis=1) / frame[path]
+        print(
+            f"{path}: {geometric_mean(ratios):.1f} times the faster forest; least {ratios.min():.1f}"
+        )
     print(frame.round(1).to_string())
 
 
@@ -151,7 +202,10 @@ def start(options) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (streams, growth, latency, small, overhead, start)}
+    parts = {
+        part.__name__: part
+        for part in (streams, throughput, growth, latency, small, overhead, start)
+    }
     parser = datasets.parser(__doc__)
     parser.add_argument("parts", choices=parts, nargs="+")
     parser.add_argument("--only", nargs="+", help="these streams")
