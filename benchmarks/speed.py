@@ -103,7 +103,7 @@ def throughput(options) -> None:
     for path in ("dicts", "batch"):
         ratios = frame[f"{path} ratio"] = frame[["ARF", "AMF"]].min(axis=1) / frame[path]
         print(
-            f"{path}: {geometric_mean(ratios):.1f} times the faster forest; least {ratios.min():.1f}"
+            f"{path}: {geometric_mean(ratios):.1f} times as fast, and at least {ratios.min():.1f}"
         )
     print(frame.round(1).to_string())
 

@@ -60,22 +60,35 @@ class _Parcel:
 
 
 class InTurn:
-    """Calls to make one after another: in one native call, if all of them are packed."""
+    """Calls to make one after another: in one native call, if all of them are packed.
 
-    __slots__ = "_steps", "calls", "packed"
+    The `run` of another that is packed counts as one packed call.
+    """
+
+    __slots__ = "_positions", "_steps", "calls", "packed"
 
     def __init__(self, calls: Sequence[Callable[[], Any]]) -> None:
         self.calls = calls
-        owners = [getattr(call, "__self__", None) for call in calls]
-        addresses = [owner.address for owner in owners if isinstance(owner, _Parcel)]
-        # The position of the last call that was made, and then the parcels.
-        self.packed = len(addresses) == len(calls)
-        self._steps: Any = np.array([0, *addresses]) if self.packed else [0]
+        parcels = [self._addresses(getattr(call, "__self__", None)) for call in calls]
+        self.packed = all(parcels)
+        # The number of the last step that was taken, and then the parcels.
+        self._steps: Any = [0]
+        self._positions: Sequence[int] = range(len(calls))
+        if self.packed:
+            self._steps = np.array([0, *itertools.chain(*parcels)])
+            self._positions = [k for k, addresses in enumerate(parcels) for _ in addresses]
+
+    @staticmethod
+    def _addresses(owner: Any) -> list[int]:
+        """Those of the parcels behind a method's owner; none if it is not packed."""
+        if isinstance(owner, _Parcel):
+            return [owner.address]
+        return [*owner._steps[1:]] if isinstance(owner, InTurn) else []
 
     @property
     def reached(self) -> int:
         """The position of the last call that was made."""
-        return int(self._steps[0])
+        return self._positions[self._steps[0]]
 
     def run(self) -> Any:
         """Make the calls until one raises, or returns something true. Return that, or else 0."""

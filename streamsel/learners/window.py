@@ -53,10 +53,12 @@ class Rows(NamedTuple):
             return self
         n_slots = max(n_slots, held)
         wider = Rows(
-            np.full((n_slots, grown(width, n_columns)), np.nan),
+            np.zeros((n_slots, grown(width, n_columns))),
             np.zeros(n_slots, self.labels.dtype),
             np.zeros(n_slots, self.weights.dtype),
         )
+        # Empty slots are left untouched if they can be, and so take no memory until they are used.
+        wider.values[held:, n_columns:] = wider.values[:held, width:] = np.nan
         wider.values[:held, :width], wider.labels[:held], wider.weights[:held] = self
         return wider
 

@@ -103,7 +103,8 @@ class RecentPredictions:
         return evidence
 
     def new_served(self, n_rows: int) -> Served:
-        rows = np.full(n_rows, NOT_ASKED, SERVED_ROW)
+        rows = np.zeros(n_rows, SERVED_ROW)
+        rows["asked_at"] = NOT_ASKED
         evidence = self.slots.evidence
         return Served(rows, np.empty((n_rows, *evidence.shape[1:]), evidence.dtype))
 

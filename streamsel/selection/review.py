@@ -8,13 +8,14 @@ from streamsel.rows import Schema
 from streamsel.saving import dict_of, list_of, record, saved
 from streamsel.selection.candidate import Candidate
 from streamsel.selection.pool import Pool
-from streamsel.selection.scoreboard import REVIEW_EVERY, Scoreboard
+from streamsel.selection.scoreboard import LONGEST_STRETCH, REVIEW_EVERY, Scoreboard
 
 # Beyond this many hand-offs, those in the middle are dropped.
 MAX_HANDOFFS = 1000
-# From this many examples on, a calm stream is shown to the policy only once in CALM_ROWS. It is
-# calm when that many rows have passed with no jump in the loss, and no change of leader or cast.
-CALM_FROM, CALM_ROWS = 4096, 1024
+# From this many examples on, a calm stream is shown to the policy only once in CALM_ROWS, and when
+# the leader changes. It is calm when that many rows have passed with no jump in the loss and no
+# failure, and so many since a candidate woke. Fewer save time, and react later.
+CALM_FROM, CALM_ROWS, ROWS_AFTER_WAKING = 2048, 1024, 256
 
 
 class Handoff(NamedTuple):
@@ -64,16 +65,22 @@ class Reviewer:
         # Powers of two, then two and four sizes a doubling, up to a fixed interval.
         per_doubling = 1 if n < 32 else 2 if n < 256 else 4
         step = min(max((1 << n.bit_length()) // (2 * per_doubling), 1), REVIEW_EVERY)
-        regular, asked = (n // step + 1) * step, max(self.policy.next_review(n), n + 1)
-        self.due = int(min(regular, asked))
+        self._plan(n, step)
         self.scoreboard.score(n, schema.classes, self.pool.unit)
         source = self.leader
         self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
         troubled = any(one.failed or one.failures for one in self.candidates)
-        if self.scoreboard.jumped or troubled or self.leader != source:
+        if self.scoreboard.jumped or troubled:
             self.alert_until = max(self.alert_until, n + CALM_ROWS)
-        if n <= self.alert_until or n % CALM_ROWS == 0 or self.policy.next_review(n - 1) == n:
+        is_routine = n % CALM_ROWS == 0 or self.policy.next_review(n - 1) == n
+        if n <= self.alert_until or is_routine or self.leader != source:
             self._consult(n, schema, source)
+        if n >= self.alert_until:
+            self._plan(n, LONGEST_STRETCH)
+
+    def _plan(self, n: int, step: int) -> None:
+        regular, asked = (n // step + 1) * step, max(self.policy.next_review(n), n + 1)
+        self.due = int(min(regular, asked))
 
     def _consult(self, n: int, schema: Schema, source: str) -> None:
         for one in self.candidates:
@@ -82,10 +89,9 @@ class Reviewer:
         decision = self.policy.review(progress)
         self._apply(self._check(decision), n, schema)
         self.weights = dict(zip(self.weights, self.pool.shares().tolist()))
-        handed_off = self.leader != source
-        if handed_off or any(one.since == n for one in self.candidates):
-            self.alert_until = max(self.alert_until, n + CALM_ROWS)
-        if n and handed_off:
+        if any(one.awake and one.since == n for one in self.candidates):
+            self.alert_until = max(self.alert_until, n + ROWS_AFTER_WAKING)
+        if n and self.leader != source:
             reason = self._explain(progress, source, decision)
             self.handoffs.append(Handoff(n, source, self.leader, reason))
             if len(self.handoffs) > MAX_HANDOFFS:

@@ -23,6 +23,8 @@ LOSS, ACCURACY, AUC = range(3)
 # For numbers, LOSS is in typical errors, and is cut off at so many: one wild label is no jump.
 ABSOLUTE, SQUARED, WORST_LOSS = 1, 2, 30.0
 ROWS_AT_ONCE = 16
+# For the AUC, a row is compared with those in the same part of the log, of this length.
+ROWS_COMPARED = 256
 # The variance that one unseen row adds to a loss of about 1.
 DOUBT = 0.25
 
@@ -136,7 +138,8 @@ def _placement(probabilities: Singles, label: int, slot: int, others: Singles) -
     """The share of other classes' rows that got a lower probability of this row's class."""
     own, zero = probabilities[label, slot], full(ROWS_AT_ONCE, np.float32(0))
     below = weights = zero
-    for i in range(0, len(others), ROWS_AT_ONCE):
+    first = slot - slot % ROWS_COMPARED
+    for i in range(first, min(first + ROWS_COMPARED, len(others)), ROWS_AT_ONCE):
         answered = load(probabilities[0], i, ROWS_AT_ONCE, 0) >= 0
         weight = where(answered, load(others, i, ROWS_AT_ONCE, 0), zero)
         rival = load(probabilities[label], i, ROWS_AT_ONCE, 0)

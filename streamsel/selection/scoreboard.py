@@ -16,7 +16,11 @@ from streamsel.selection.score_sums import DOUBT, SUMS, Log, estimate
 from streamsel.selection.target import TARGETS, Target
 
 # Rows between reviews on a long stream. Fewer react sooner, and cost more time.
-REVIEW_EVERY = 256
+REVIEW_EVERY = score_sums.ROWS_COMPARED
+# The same while the stream is calm. Rows are still scored REVIEW_EVERY at a time.
+LONGEST_STRETCH = 2 * REVIEW_EVERY
+# A young model's log is shorter. Fewer sizes take more memory, and less time to change.
+LOG_ROOMS = 64, 128
 # Recent form remembers a quarter of the rows so far, up to this many.
 RECENT_ROWS = 1024
 # Each review adds the loss's deviations above its usual level, less SLACK, to a sum that stays
@@ -46,6 +50,7 @@ _as_estimate, _as_point = partial(tuple.__new__, Estimate), partial(tuple.__new_
     _loss_variance=float,
     _n_levels=int,
     _excess=float,
+    transient=("_curves", "_curves_of"),
 )
 class Scoreboard:
     """Scores the candidates and, last, the selector.
@@ -72,6 +77,11 @@ class Scoreboard:
         self._pairs = np.zeros((n_models, n_models), SUMS)
         self._usual_loss, self._loss_variance, self._n_levels = 0.0, 0.0, 0
         self._excess = 0.0
+        self._restore_transient()
+
+    def _restore_transient(self) -> None:
+        self._curves: list[list[Point]] = [[] for _ in range(len(self._sums))]
+        self._curves_of = 0, self.shown_unit  # So many closed points, in this unit.
 
     @property
     def target(self) -> Target:
@@ -85,13 +95,23 @@ class Scoreboard:
     def make_room(self, n_classes: int, until: int) -> None:
         """Make room to log these classes up to row `until`."""
         probabilities, outcomes = self.log
-        rows = until if until <= REVIEW_EVERY // 2 else REVIEW_EVERY
+        rows = next((size for size in LOG_ROOMS if size >= until), REVIEW_EVERY)
+        if until - self._scored > REVIEW_EVERY == len(outcomes):
+            # Twice over, so that each of the last rows is still in its slot.
+            self.log = Log(np.tile(probabilities, 2), np.tile(outcomes, 2))
+            probabilities, outcomes = self.log
         if rows > len(outcomes) or n_classes > probabilities.shape[1]:
             self.log = Log(widen(probabilities, (0, n_classes, rows)), widen(outcomes, (rows,)))
             self._sums = widen(self._sums, (0, score_sums.AUC + self.log.answers.shape[1]))
 
     def score(self, n: int, classes: Sequence[Any], unit: float) -> None:
         """Score the rows up to the nth, and close a point of the curves if n is a power of two."""
+        has_jumped = False
+        for stop in range(self._scored // REVIEW_EVERY * REVIEW_EVERY, n, REVIEW_EVERY):
+            self._score_until(min(stop + REVIEW_EVERY, n), classes, unit)
+            self.jumped = has_jumped = has_jumped or self.jumped
+
+    def _score_until(self, n: int, classes: Sequence[Any], unit: float) -> None:
         start, self._scored = self._scored, max(n, 1)
         if n <= start:
             return
@@ -122,13 +142,15 @@ class Scoreboard:
 
     def curves(self) -> list[list[Point]]:
         """Each model's curve under the policy's metric, as losses."""
-        metric, unit = self._columns()[self.metric], self.shown_unit
-        curves: list[list[Point]] = [[] for _ in range(len(self._sums))]
-        for k, scores in enumerate(self.closed):
-            for curve, (value, stderr) in zip(curves, scores[:, metric].tolist()):
+        if self._curves_of[1] != self.shown_unit:
+            self._restore_transient()
+        metric, (n_listed, unit) = self._columns()[self.metric], self._curves_of
+        for k, scores in enumerate(self.closed[n_listed:], n_listed):
+            for curve, (value, stderr) in zip(self._curves, scores[:, metric].tolist()):
                 if value == value:
                     curve.append(_as_point((2 << k, value / unit, stderr / abs(unit))))
-        return curves
+        self._curves_of = len(self.closed), unit
+        return [*map(list, self._curves)]
 
     def records(self) -> Iterator[tuple[int, int, str, float, float]]:
         """The curves, as (model, n, metric, value, stderr)."""

@@ -153,8 +153,10 @@ class History:
         states, rows, (starts, entries), numbers = self.stored
         self.width = n_columns
         if (room := len(self) + self.state.tidy_at - self.state.n_given) > len(numbers):
-            room = max(room, len(numbers) * 9 // 8)
-            numbers, starts = np.pad(numbers, (0, room - len(numbers))), widen(starts, (room + 1,))
+            # Up to the size of the sample, room grows in long steps, since each copies every row.
+            ample = min(2 * len(numbers), SAMPLE.affords(self._row_bytes()))
+            room = max(room, ample, len(numbers) * 9 // 8)
+            numbers, starts = widen(numbers, (room,)), widen(starts, (room + 1,))
         if (used := starts[len(self)] + n_entries) > len(entries):
             entries = widen(entries, (used * 5 // 4,))
         rows = rows.widened(len(numbers), n_columns)
