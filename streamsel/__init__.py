@@ -7,6 +7,9 @@ lazy from streamsel.curves.study import learning_curves
 lazy from streamsel.regression import RegressionSelector
 lazy from streamsel.saving import load
 lazy from streamsel.selector import Selector
+lazy from streamsel.warming import warm_up
+
+__version__ = "0.2.0"
 
 __all__ = [
     "Curves",
@@ -17,4 +20,5 @@ __all__ = [
     "load",
     "policies",
     "protocols",
+    "warm_up",
 ]

@@ -29,18 +29,26 @@ def likeliest(probabilities: Reals) -> int:
     return best
 
 
-@lean_kernel
 def total_log_loss(probabilities: Floats, labels: Integers) -> float:
     """The sum over rows. A negative label is a class with no column, and so no probability."""
+    return _total_log_loss(_plain(probabilities), np.array(labels, np.int64))
+
+
+@lean_kernel
+def _total_log_loss(probabilities: Floats, labels: Integers) -> float:
     total = 0.0
     for row in range(len(labels)):
         total += log_loss(probabilities[row, labels[row]] if labels[row] >= 0 else 0.0)
     return total
 
 
-@kernel
 def predicted_classes(probabilities: Floats) -> Integers:
     """`likeliest` of each row."""
+    return _predicted_classes(_plain(probabilities))
+
+
+@kernel
+def _predicted_classes(probabilities: Floats) -> Integers:
     predicted = np.empty(len(probabilities), np.int64)
     for row in range(len(probabilities)):
         predicted[row] = likeliest(probabilities[row])
@@ -50,3 +58,8 @@ def predicted_classes(probabilities: Floats) -> Integers:
 def spell_amount(number: float) -> str:
     """A number in the target's unit, whatever its scale: 45,823 or 1.624 or 2.5e-07."""
     return format(number, ",.0f" if 1000 <= abs(number) < 1e12 else ".4g")
+
+
+def _plain(probabilities: Floats) -> Floats:
+    """A frame's array may be read-only or in another order, and each kind would be compiled."""
+    return np.require(probabilities, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])

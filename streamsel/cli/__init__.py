@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     try:
-        command = importlib.import_module(f"streamsel.cli.{options.command}")
+        command = importlib.import_module(f"streamsel.cli.{options.command.replace('-', '_')}")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             return command.main(options) or 0

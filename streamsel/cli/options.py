@@ -4,8 +4,9 @@ import argparse
 import codecs
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
-lazy from importlib import metadata
+from typing import NoReturn
+
+from streamsel import __version__
 
 FORMATS = ["csv", "tsv", "jsonl", "ndjson", "json", "parquet", "pq", "arff"]
 MISSING = ["?", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#DIV/0!", "#VALUE!"]
@@ -31,16 +32,10 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"streamsel: error: {message} (see {self.prog} --help)\n")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
-        print(parser.prog, metadata.version("streamsel"))
-        parser.exit()
-
-
 def parser() -> argparse.ArgumentParser:
     """The parser of the whole command line."""
     top = _Parser(prog="streamsel", description="Predict a stream from its first label on.")
-    top.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
+    top.add_argument("--version", action="version", version=f"streamsel {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
@@ -50,6 +45,7 @@ def parser() -> argparse.ArgumentParser:
     _run_options(add("run", "predict each row of a file, then learn it"))
     _predict_options(add("predict", "predict the rows of a file with a saved model"))
     _curves_options(add("curves", "compare learners at every size of labelled files"))
+    add("warm-up", "compile all kernels ahead, as when building an image")
     return top
 
 

@@ -1,6 +1,5 @@
 """`run`, `predict` and `demo` against the library, and their saves, signals and outputs."""
 
-import importlib.metadata
 import io
 import json
 import signal
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import streamsel
 from streamsel import Selector, learners, load
 from streamsel.cli.replay import Replay
 from tests.cli.command_line import call, payments, refusal, run
@@ -221,7 +221,7 @@ def test_help_imports_nothing_slow():
 
 
 def test_version():
-    assert call("--version").out == f"streamsel {importlib.metadata.version('streamsel')}\n"
+    assert call("--version").out == f"streamsel {streamsel.__version__}\n"
 
 
 def test_a_late_class_keeps_the_permissions_of_the_predictions():
