@@ -11,6 +11,10 @@ FIRST_LABELS = 16
 # A label is pulled in to this many times the range of the others, beyond that range. More keeps
 # more of a heavy tail, and lets a wild label do more harm.
 REACH = 1.5
+# A label so many times further out is wild, and stands for the centre.
+WILD = 10.0
+# After so many labels in a row that were pulled in, the level has moved, and the scale follows.
+MOVED_AFTER = 3
 # The range shrinks by one part in this many with each label.
 RANGE_MEMORY = 2048
 # The typical error is that of a quarter of the rows so far, within these bounds.
@@ -22,6 +26,7 @@ LEAST_ERROR, MOST_ERROR = 1e-6, 8.0
 LABEL_SCALE = [
     *((name, "f8") for name in ("centre", "spread", "low", "high", "error")),
     ("n_labels", "i8"),
+    ("n_outside", "i8"),
     ("first", "f8", FIRST_LABELS),
 ]
 
@@ -29,8 +34,18 @@ LABEL_SCALE = [
 @inlined
 def tamed(scale: Record, label: float) -> float:
     """The label, unless it is far beyond all others."""
-    reach = (scale.high - scale.low) * REACH * (1 + FIRST_LABELS / max(scale.n_labels, 1))
-    return min(max(label, scale.low - reach), scale.high + reach)
+    bounded = _bounded(scale, label)
+    return scale.centre if abs(label - bounded) > WILD * _reach(scale) else bounded
+
+
+@inlined
+def _reach(scale: Record) -> float:
+    return (scale.high - scale.low) * REACH * (1 + FIRST_LABELS / max(scale.n_labels, 1))
+
+
+@inlined
+def _bounded(scale: Record, label: float) -> float:
+    return min(max(label, scale.low - _reach(scale)), scale.high + _reach(scale))
 
 
 @inlined
@@ -54,9 +69,14 @@ def add_label(scale: Record, label: float, prediction: float) -> float:
         _fit_first_labels(scale, scale.first[:n])
         label = tamed(scale, label)
     else:
+        scale.n_outside = scale.n_outside + 1 if _bounded(scale, label) != label else 0
+        if scale.n_outside == MOVED_AFTER:
+            half = (scale.high - scale.low) / 2
+            scale.low, scale.high = label - half, label + half
+            scale.centre, scale.n_labels, scale.n_outside = label, FIRST_LABELS + 1, 0
         # Among equal labels, the first that differs only opens the range.
-        bound, label = label, tamed(scale, label)
-        bound = label if scale.high > scale.low else bound
+        bound = _bounded(scale, label) if scale.high > scale.low else label
+        label = tamed(scale, label)
         scale.low = min(scale.low + (scale.centre - scale.low) / RANGE_MEMORY, bound)
         scale.high = max(scale.high + (scale.centre - scale.high) / RANGE_MEMORY, bound)
         scale.centre += (label - scale.centre) / min(n, MEMORY)
@@ -77,7 +97,7 @@ def _fit_first_labels(scale: Record, labels: Floats) -> None:
         lowest, low = min(lowest, label), min(low, max(lowest, label))
         highest, high = max(highest, label), max(high, min(highest, label))
     scale.low, scale.high = (low, high) if len(labels) >= 4 else (lowest, highest)
-    offset = spread = 0.0
+    scale.centre, offset, spread = (scale.low + scale.high) / 2, 0.0, 0.0
     for label in labels:
         offset += tamed(scale, label) - scale.low
     scale.centre = scale.low + offset / len(labels)

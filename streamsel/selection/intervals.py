@@ -26,7 +26,7 @@ FEWEST_ERRORS = 2
 # The levels whose multiples are tracked. Those in between are interpolated.
 LEVELS = np.array([0.1, 0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999])
 # The step of a multiple's logarithm. Larger follows drift sooner, and makes widths jitter.
-STEP = 0.05
+STEP = 0.01
 # A multiple starts as for errors with an exponential tail, and stays within this factor of that.
 FIRST_MULTIPLES, FARTHEST = -1.2 * np.log1p(-LEVELS), 1000.0
 # No row's size is below this share of the labels' usual one, in square roots.

@@ -30,6 +30,8 @@ MEAN_SQUARE = 1.6
 SURPRISE = 3.0
 # The corrections never leave the mix less than this effect, as far as its weights' steps go.
 LEAST_EFFECT = 0.3
+# So many labels, of which none is negative, show that no answer should be.
+SIGN_KNOWN_FROM = 32
 
 # `least` is 0 until a label is negative, and no answer is below it.
 NUMBER = np.dtype(
@@ -66,7 +68,7 @@ def score(labels: Records, signals: Floats, terms: Records, results: Floats) -> 
     signals[TO_LAST_LABEL, 0] = signals[n + LAST_LABEL, 0] - mix
     combine(signals, terms[n, n:], results[n])
     results[n, 0] += mix
-    if labels[0].n_labels and mix >= labels[0].least:
+    if labels[0].n_labels >= SIGN_KNOWN_FROM:
         results[n, 0] = max(results[n, 0], labels[0].least)
 
 
