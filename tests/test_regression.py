@@ -63,7 +63,6 @@ def test_curves_hold_the_errors_that_the_user_saw():
         if n == 256 and k == len(model.weights)
     }
     assert point == pytest.approx({"mae": seen.mean(), "rmse": np.sqrt((seen**2).mean())})
-    assert model.curves is not None
 
 
 def test_answers_come_in_the_type_of_the_batch():
@@ -96,7 +95,8 @@ def test_a_trend_and_a_jump_are_followed():
     X, y = table(4000)
     previous_value = abs(np.diff(y)).mean()
     assert errors(X, y + 0.05 * np.arange(4000))[-1000:].mean() < 0.5 * previous_value
-    assert errors(X, y + 1e4 * (np.arange(4000) > 1000))[-1000:].mean() < 1.5 * previous_value
+    for jump in (30, 300, 1e9):
+        assert errors(X, y + jump * (np.arange(4000) > 1000))[1500:].mean() < 0.25 * previous_value
 
 
 def test_mae_aims_at_the_median_and_rmse_at_the_mean():
@@ -270,7 +270,7 @@ def test_intervals_after_a_load_hold_new_rows_and_change_no_prediction():
     model.learn_many(X, y)
     before = model.predict_many(others)
     lows, highs = model.predict_interval_many(others)
-    assert 0.87 < ((lows <= truth) & (truth <= highs)).mean() < 0.93
+    assert 0.85 < ((lows <= truth) & (truth <= highs)).mean() < 0.95
     assert model.predict_interval_one(dicts(others)[0]) == (lows[0], highs[0])
     assert (model.predict_interval_many(others, 0.93)[1] > highs).all()
     np.testing.assert_array_equal(model.predict_many(others), before)

@@ -29,7 +29,7 @@ NUMBERS = np.dtype([*LABEL_SCALE, ("reach", "f8")], align=True)
 CLASSES: Target = ()
 SAVED_TARGET = unset_or(array(NUMBERS, 1))
 # A shorter reach fits the median, and a longer one the mean.
-REACHES = {"mae": 1.0, "rmse": 30.0}
+REACHES = {"mae": 1.5, "rmse": 30.0}
 # A number's score is this many times its distance from the centre, in spreads.
 SCORE_PER_SPREAD = 2.0
 # The loss's curvature in a number's score. More takes bolder steps.

@@ -111,6 +111,11 @@ class Windowed(Learner):
     def bind(self, block: Block, out: Floats) -> RowCalls:
         return _PackedCalls(self._calls(block, out, out[:0]))
 
+    @property
+    def usual_label(self) -> float:
+        """The running mean of numeric labels."""
+        return float(np.asarray(self._target)["centre"].item())
+
     def kept_rows(self) -> Floats:
         """The encoded rows in the window, in no particular order."""
         return self._rows.values[: self._held()]

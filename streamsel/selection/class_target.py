@@ -8,7 +8,7 @@ from streamsel.compiling import Floats, Reals, Records, inlined
 from streamsel.compiling.lanes import load, store
 from streamsel.learners import numerics
 from streamsel.learners.numerics import LANES, softmax
-from streamsel.selection.fitting import TRACE, combine, descend
+from streamsel.selection.fitting import TRACE, add_row, combine, descend
 
 # The context: lines that say what the labels so far suggest, whatever the row holds. UNKNOWN is
 # IMPOSSIBLE for a class that came unannounced, until it is seen.
@@ -89,17 +89,24 @@ def is_surprise(classes: Records, answer: Floats, label: int) -> bool:
 
 
 @inlined
-def set_gradients(
-    classes: Records, signals: Floats, terms: Records, answer: Floats, label: int
-) -> tuple[float, float]:
-    """Set each term's gradient of the log loss, and return the slope and bend along them."""
+def add_loss(
+    classes: Records,
+    signals: Floats,
+    terms: Records,
+    curvature: Floats,
+    answer: Floats,
+    label: int,
+    weight: float,
+    fade: float,
+) -> None:
+    """Add a row's log loss to a fit."""
     for term in terms:
         line, gradient = signals[term.line], 0.0
         if not math.isnan(line[0]):
             for c in range(len(answer)):
                 gradient += answer[c] * (line[c] - line[label])
         term.gradient = gradient
-    return 1.0, CURVATURE
+    add_row(terms, curvature, weight, 1.0, CURVATURE, fade)
 
 
 @inlined

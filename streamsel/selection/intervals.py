@@ -1,10 +1,10 @@
 """Adaptive conformal intervals around a numeric prediction.
 
-A booster learns how large each row's error tends to be. An interval is a multiple of that size.
+A forest learns how large each row's error tends to be. An interval is a multiple of that size.
 Each miss raises the multiple and each hit lowers it, so the share of hits follows the level
 however the stream drifts: the quantile tracking of Angelopoulos, Candès and Tibshirani (2023).
 
-Learning only keeps the last errors. The booster reads them when an interval is asked for.
+Learning only keeps the last errors. The forest reads them when an interval is asked for.
 """
 
 import math
@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from streamsel.compiling import Floats, Records, lean_kernel
-from streamsel.learners.booster import Booster
+from streamsel.learners.forest import Forest
 from streamsel.learners.window import Rows, Window, affordable_rows, store_row
 from streamsel.rows import Block, Schema
 from streamsel.saving import array, saved
@@ -26,7 +26,7 @@ FEWEST_ERRORS = 2
 # The levels whose multiples are tracked. Those in between are interpolated.
 LEVELS = np.array([0.1, 0.3, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999])
 # The step of a multiple's logarithm. Larger follows drift sooner, and makes widths jitter.
-STEP = 0.01
+STEP = 0.015
 # A multiple starts as for errors with an exponential tail, and stays within this factor of that.
 FIRST_MULTIPLES, FARTHEST = -1.2 * np.log1p(-LEVELS), 1000.0
 # No row's size is below this share of the labels' usual one, in square roots.
@@ -35,7 +35,7 @@ SMALLEST_SHARE = 0.2
 
 @saved(
     errors=Window,
-    _sizes=Booster,
+    _sizes=Forest,
     _levels=array(np.int64, None),
     _multiples=array(np.float64, len(LEVELS)),
     _n_read=int,
@@ -51,7 +51,7 @@ class Intervals:
 
     def __init__(self) -> None:
         self.errors = Window(KEPT_ERRORS, rows=Rows.empty(np.float64))
-        self._sizes, self._levels = Booster(n_trees=12, window=8192), np.zeros(0, np.int64)
+        self._sizes, self._levels = Forest(n_trees=16, window=2048), np.zeros(0, np.int64)
         self._multiples = FIRST_MULTIPLES.copy()
         self._n_read = 1  # The first row is predicted from nothing.
 
@@ -91,7 +91,7 @@ class Intervals:
             self._n_read = n
 
     def _sizes_from(self, roots: Floats) -> Floats:
-        """The booster learns square roots, on which a few large errors weigh less."""
+        """The forest learns square roots, on which a few large errors weigh less."""
         return np.maximum(roots[:, 0], SMALLEST_SHARE * self._sizes.usual_label) ** 2
 
 

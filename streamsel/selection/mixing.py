@@ -20,7 +20,6 @@ from streamsel.learners.numerics import PROGRESS, count_row
 from streamsel.learners.window import Rows
 from streamsel.selection import class_target, number_target
 from streamsel.selection.class_target import N_CALIBRATOR_TERMS, N_CONTEXT
-from streamsel.selection.fitting import add_row
 from streamsel.selection.score_sums import Log
 
 # A fit remembers half the rows so far, within these bounds. Longer is steadier, and lags more.
@@ -52,7 +51,7 @@ def _of_target(name: str) -> Any:
 
 to_signal, write_context, score = map(_of_target, ("to_signal", "write_context", "score"))
 is_foreseen, is_surprise = map(_of_target, ("is_foreseen", "is_surprise"))
-set_gradients, move_weights = map(_of_target, ("set_gradients", "move_weights"))
+add_loss, move_weights = map(_of_target, ("add_loss", "move_weights"))
 count_label, forget_labels = map(_of_target, ("count_label", "forget_recent_labels"))
 
 
@@ -183,8 +182,8 @@ def _update_fits(state: Record, fits: Fits, label: float, weight: float) -> None
     for k in range(n + 1):
         if (k == n or fits.terms[k, 0].weight) and not math.isnan(fits.results[k, 0]):
             terms = fits.terms[k, : N_CALIBRATOR_TERMS if k < n else fits.terms.shape[1]]
-            slope, bend = set_gradients(fits.labels, fits.signals, terms, fits.results[k], label)
-            add_row(terms, fits.curvature[k], weight, slope, bend, fade)
+            curvature, answer = fits.curvature[k], fits.results[k]
+            add_loss(fits.labels, fits.signals, terms, curvature, answer, label, weight, fade)
             if due:
                 stiffness = PRIOR_ROWS / state.rows if k < n else 0.0
-                move_weights(fits.labels, fits.signals, terms, fits.curvature[k], stiffness)
+                move_weights(fits.labels, fits.signals, terms, curvature, stiffness)

@@ -12,7 +12,7 @@ import numpy as np
 from streamsel.compiling import Floats, Reals, Record, Records, inlined
 from streamsel.learners.label_scale import LABEL_SCALE, add_label, tamed, typical_error
 from streamsel.selection.class_target import N_CONTEXT
-from streamsel.selection.fitting import combine, descend, trade
+from streamsel.selection.fitting import add_row, combine, descend, trade
 
 # The context. The errors are those of the mix, and a step is from one label to the next. The last
 # four are NaN when the latest labels say nothing about the next row.
@@ -28,8 +28,6 @@ ROUNDED, CURVATURE = 0.25, 0.9
 MEAN_SQUARE = 1.6
 # A label this many typical errors away moves the weights at once.
 SURPRISE = 3.0
-# The corrections never leave the mix less than this effect, as far as its weights' steps go.
-LEAST_EFFECT = 0.3
 # So many labels, of which none is negative, show that no answer should be.
 SIGN_KNOWN_FROM = 32
 
@@ -98,19 +96,31 @@ def is_surprise(labels: Records, answer: Floats, label: float) -> bool:
 
 
 @inlined
-def set_gradients(
-    labels: Records, signals: Floats, terms: Records, answer: Floats, label: float
-) -> tuple[float, float]:
-    """Set each term's gradient of the answer, and return the loss's slope and bend along them."""
-    n = _count_candidates(signals)
-    unit, effect = signals[n + TYPICAL_ERROR, 0], 1 + terms[n].weight
-    if terms[-1].line == len(signals) + TO_LAST_LABEL:
-        effect -= terms[-1].weight
-    for j in range(len(terms)):
-        gradient = signals[terms[j].line, 0] / unit * (max(effect, LEAST_EFFECT) if j < n else 1)
-        terms[j].gradient = 0.0 if math.isnan(gradient) else gradient
-    error = (tamed(labels[0], label) - answer[0]) / unit
-    if labels[0].squared:
+def add_loss(
+    labels: Records,
+    signals: Floats,
+    terms: Records,
+    curvature: Floats,
+    answer: Floats,
+    label: float,
+    weight: float,
+    fade: float,
+) -> None:
+    """The mix is judged alone. Else a correction could hide a poor candidate, who would stay."""
+    n, scale = _count_candidates(signals), labels[0]
+    unit, label = signals[n + TYPICAL_ERROR, 0], tamed(scale, label)
+    for term in terms:
+        term.gradient = 0.0 if math.isnan(signals[term.line, 0]) else signals[term.line, 0] / unit
+    slope, bend = _derivatives(scale, (label - signals[MIX, 0]) / unit)
+    add_row(terms[:n], curvature[:n, :n], weight, slope, bend, fade)
+    slope, bend = _derivatives(scale, (label - answer[0]) / unit)
+    add_row(terms[n:], curvature[n:, n:], weight, slope, bend, fade)
+
+
+@inlined
+def _derivatives(scale: Record, error: float) -> tuple[float, float]:
+    """The loss's slope and bend in the answer."""
+    if scale.squared:
         return -error / MEAN_SQUARE, 1 / MEAN_SQUARE
     return -error / max(abs(error), ROUNDED), CURVATURE / max(abs(error), 1.0)
 

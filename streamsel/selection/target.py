@@ -151,7 +151,6 @@ class Numbers(Target):
         self.loss = loss
 
     def layout(self, n_candidates: int, recent_labels: bool) -> Layout:
-        """`number_target` expects FROM_CENTRE first, and any TO_LAST_LABEL last."""
         n, lines = n_candidates, number_target
         n_lines = 2 * n + N_CONTEXT + lines.N_DERIVED
         context = [n_lines + lines.FROM_CENTRE, n + lines.TYPICAL_ERROR]

@@ -94,11 +94,6 @@ class Booster(Windowed):
         self._growing_on = np.zeros(0, growing.SAMPLE)
         self._clear_trees()
 
-    @property
-    def usual_label(self) -> float:
-        """The running mean of numeric labels."""
-        return float(np.asarray(self._target)["centre"].item())
-
     def _clear_trees(self) -> None:
         """Leave one tree of one leaf, which learns the class shares."""
         self._ensemble = trees.Ensemble(

@@ -15,7 +15,7 @@ from streamsel.learners.window import Rows
 INHERITED, INHERITED_MEAN = 0.7, 0.3
 # A leaf is split when it gave a row's class less than this share, or missed its number by this
 # many of the forest's typical errors. Stricter fits finer, and takes longer.
-WRONG, FAR_OFF = 0.45, 1.5
+WRONG, FAR_OFF = 0.45, 1.2
 # Added to shares, so that none is ever a slow subnormal number.
 TRACE, ZERO = np.float32(1e-12), np.float32(0)
 
