@@ -44,7 +44,7 @@ NUMBER = np.dtype(
 def to_signal(labels: Records, answer: Floats, signal: Floats) -> None:
     """A candidate that has gone wild is held near the labels."""
     scale = labels[0]
-    signal[0] = tamed(scale, answer[0]) if scale.spread and scale.n_labels >= 4 else answer[0]
+    signal[0] = tamed(scale, answer[0]) if scale.spread else answer[0]
 
 
 @inlined
