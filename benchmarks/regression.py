@@ -22,8 +22,8 @@ from streamsel import RegressionSelector
 ROWS, FIRST_ROWS, SEEDS, LEVEL = 20_000, 64, 3, 0.9
 # The defaults were tuned without these.
 HELD_BACK = "california", "cpu_act", "concrete"
-# river's forests are timed on so many rows. They only get slower with more.
-TIMED_ROWS = 1500
+# river's faster forest is found on so many rows, and then timed on all.
+TRIAL_ROWS = 500
 
 
 def scaled(model):
@@ -36,7 +36,7 @@ RIVER: dict[str, Callable] = {
     "ARF": lambda seed: scaled(forest.ARFRegressor(seed=seed)),
     "AMF": lambda seed: scaled(forest.AMFRegressor(seed=seed)),
 }
-BARE_FORESTS = forest.ARFRegressor, forest.AMFRegressor
+FORESTS = forest.ARFRegressor, forest.AMFRegressor
 
 
 def read(folder: Path, name: str) -> datasets.Dataset:
@@ -134,14 +134,18 @@ def microseconds(run: Callable, *arguments) -> float:
 def speed(sets: list[datasets.Dataset], manifest: dict) -> None:
     """The forests get prepared rows and no scaler. Our time includes reading the raw rows."""
     for data in sets:
-        few, rows = prepared(data, manifest[data.name])[:TIMED_ROWS].to_dict("records"), data.rows()
+        plain, rows = prepared(data, manifest[data.name]).to_dict("records"), data.rows()
         through_dicts(RegressionSelector(), rows[:600], data.y)
         RegressionSelector().predict_then_learn_many(data.X[:600], data.y[:600])
-        theirs = min(microseconds(through_dicts, new(seed=0), few, data.y) for new in BARE_FORESTS)
+        few = plain[:TRIAL_ROWS]
+        trials = {new: microseconds(through_dicts, new(seed=0), few, data.y) for new in FORESTS}
+        faster = min(trials, key=trials.get)
+        theirs = microseconds(through_dicts, faster(seed=0), plain, data.y)
         dicts = microseconds(through_dicts, RegressionSelector(), rows, data.y)
         batch = microseconds(RegressionSelector().predict_then_learn_many, data.X, data.y)
         print(
-            f"{data.name}: us a row: river {theirs:.0f}; dicts {dicts:.1f}, {theirs / dicts:.1f} "
+            f"{data.name}: us a row: {faster.__name__} {theirs:.0f}, the other at first "
+            f"{max(trials.values()):.0f}; dicts {dicts:.1f}, {theirs / dicts:.1f} "
             f"times as fast (target 5); batches {batch:.1f}, {theirs / batch:.1f} (target 10)"
         )
 
