@@ -212,7 +212,7 @@ def _learn(
         for one in inputs:
             one.slot = claim(model.slots, one.index, one.slot)
         weight = count_row(state, rows.weights[i])
-        label = observe(model.target, work.probabilities[0], rows.labels[i], rows.labels[:0])
+        label = observe(model.target, work.probabilities[0], rows.labels[i], work.sample[:0])
         for k in range(len(work.scores)):
             error, curvature = _derivatives(model.target, work, label, k)
             if abs(error) * weight > NEGLIGIBLE:

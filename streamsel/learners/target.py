@@ -70,7 +70,7 @@ def _link_number(target: Records, scores: Floats) -> None:
 
 
 @inlined
-def _observe_class(target: Target, prediction: float, label: int, kept: Indices) -> int:
+def _observe_class(target: Target, prediction: float, label: int, kept: Indices | Floats) -> int:
     return label
 
 
