@@ -2,6 +2,7 @@
 
 import abc
 import copy
+import datetime
 import os
 import zlib
 from collections.abc import Hashable, Iterable
@@ -24,16 +25,20 @@ from streamsel.saving import saved
 from streamsel.selection.candidate import Candidate, name_models
 from streamsel.selection.defaults import default_candidates
 from streamsel.selection.evidence import Evidence
-from streamsel.selection.order.one_row import OneRow
 from streamsel.selection.order.stage import LabelOrder
 from streamsel.selection.review import Handoff
 from streamsel.selection.runner import Runner
 from streamsel.selection.target import TARGETS
+from streamsel.serving.alerts import Alert
+from streamsel.serving.clock import read_time
 from streamsel.serving.explaining.examples import Examples
 from streamsel.serving.explaining.explainer import Choice, Explainer, Importances
 from streamsel.serving.explaining.explanation import Explanation
-from streamsel.serving.late_labels import LateLabels
+from streamsel.serving.health import Health
+from streamsel.serving.late_labels import LateLabels, Wait
+from streamsel.serving.latest import LatestLabels
 from streamsel.serving.pending import Ticket
+from streamsel.serving.watch import Watch, WatchedRow
 lazy from streamsel.curves import Curves
 lazy from streamsel.serving import report
 
@@ -65,11 +70,14 @@ def _new_runner(
     seed=object,
     recent_labels=object,
     max_pending=object,
+    label_wait=object,
+    default_label=object,
     reads_values=bool,
     reads_originals=bool,
     _order=LabelOrder,
     _examples=Examples,
     _late_labels=LateLabels,
+    _watch=Watch | None,
 )
 class BaseSelector(Tenant):
     """Delegates learning to the stage that orders labels, and late labels to their queue."""
@@ -86,6 +94,8 @@ class BaseSelector(Tenant):
         max_pending: int,
         text: Iterable[Hashable] | None,
         prior: Any,
+        label_wait: Wait | None,
+        default_label: Any,
         loss: str = "log_loss",
     ) -> None:
         super().__init__(classes, nominal, text)
@@ -102,11 +112,21 @@ class BaseSelector(Tenant):
         candidates = self._order.runner.candidates
         self.reads_values = any(one.model.reads_values for one in candidates)
         self.reads_originals = any(one.model.reads_originals for one in candidates)
-        self._late_labels = LateLabels(max_pending)
+        self.label_wait, self.default_label = label_wait, default_label
+        self._late_labels = LateLabels(max_pending, label_wait, default_label)
+        self._watch = Watch(self._order, self._encoder, self._late_labels)
+        if default_label is not None:
+            self._encoder.add_classes(
+                self._encoder.labels.check_declared([default_label], "default_label")
+            )
 
     @abc.abstractmethod
-    def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
-        """Predict a row. Return its probabilities, if there are any, and its prediction."""
+    def _ticket(self, id: Hashable, answer: Floats) -> Ticket:
+        """From an answer as it was served; an empty one if there was none."""
+
+    @abc.abstractmethod
+    def _health_scores(self, latest: LatestLabels) -> dict[str, Any]:
+        """The fields of `Health` that depend on the kind of target."""
 
     def _runner_maker(self) -> partial[Runner]:
         settings = self.models, self.policy, self.metric, self.seed, self.recent_labels
@@ -115,6 +135,9 @@ class BaseSelector(Tenant):
     def _restore_transient(self) -> None:
         super()._restore_transient()
         self._order.new_runner = self._runner_maker()
+        watched = self._order, self._encoder, self._late_labels
+        self._watch = self._watch or Watch(*watched)  # Release 0.1.0 saved none.
+        self._watch.attach(*watched)
 
     def _before_saving(self) -> Self:
         self._order.settle()
@@ -169,34 +192,62 @@ class BaseSelector(Tenant):
 
     @property
     def expired(self) -> int:
-        """The number of served requests that were dropped because too many waited."""
+        """The number of served requests that were dropped with no label."""
         return self._late_labels.pending.expired
 
-    def serve(self, x: Row, id: Hashable = None) -> Ticket:
-        """Predict a row and keep it until `feedback` brings its label."""
+    @property
+    def health(self) -> Health:
+        """Scores over the latest labels, as served, and the state of the waiting requests."""
+        with self._lock:
+            return self._watch.health(self._health_scores)
+
+    @property
+    def alerts(self) -> list[Alert]:
+        """The latest 100 signs of trouble: `n`, `kind`, `feature` and `message`. Also logged."""
+        with self._lock:
+            self._watch.catch_up()
+            return list(self._watch.alerts.latest)
+
+    def serve(self, x: Row, id: Hashable = None, at: datetime.datetime | None = None) -> Ticket:
+        """Predict a row and keep it until `feedback` brings its label.
+
+        `at` is the time of the event, for a `label_wait` in time; by default, now. While a request
+        waits, the same `id` and row get the same ticket again.
+        """
+        time = read_time(at)
         with self._lock, Uninterrupted():
-            self._late_labels.pending.check_new(id)
-            proba, prediction = self._answer(x)
-            buffer = self._row_buffer
-            evidence = self._one_row(buffer).evidence() if self._started else Evidence.none()
+            late_labels = self._late_labels
+            if retried := late_labels.find_retried(id, x):
+                return self._ticket(id, retried.answer)
+            buffer, answer, evidence = self._load(x), np.zeros(0), Evidence.none()
+            if buffer.schema.classes:
+                (row := self._one_row(buffer)).predict()
+                answer, evidence = buffer.out[0].copy(), row.evidence()
             if id is None:
                 # A count alone would name another row after a restart from an older save.
-                values = buffer.block.values.tobytes() + buffer.answer if buffer else b""
-                id = f"{self._late_labels.pending.served}-{zlib.crc32(values):08x}"
-            self._late_labels.add_request(id, copy_row(x), evidence)
+                values = buffer.block.values.tobytes() + answer.tobytes()
+                id = f"{late_labels.pending.served}-{zlib.crc32(values):08x}"
+            late_labels.add_request(id, copy_row(x), time, answer, evidence)
+            self._watch.end_waits()
             self._release_labels()
-        return Ticket(id, proba, prediction)
+            late_labels.drop_if_full(id)
+            return self._ticket(id, answer)
 
     def feedback(self, id: Hashable, y: Any, w: float = 1.0) -> None:
-        """Learn a served row. Curves and weights score the prediction that was served."""
+        """Learn a served row. Curves and weights score the prediction that was served.
+
+        A label that comes after its `label_wait` is counted in `health`, and not learned.
+        """
         weight = 1.0 if w == 1 else float(read_weights(w, 1)[0])
         with self._lock, Uninterrupted():
-            x, group = self._late_labels.pending.get(id).x, None
-            if weight:
-                label = self._label(self._load(x), x, y, weight).label[0]
-                y, pool = self._encoder.labels.label_of(label), self._order.runner.pool
-                group = pool.target.group_of(pool.fits.labels, label)
-            self._late_labels.add_label(id, y, weight, group)
+            if not self._late_labels.take_too_late(id):
+                x, group = self._late_labels.pending.get(id).x, None
+                if weight:
+                    label = self._label(self._load(x), x, y, weight).label[0]
+                    y, pool = self._encoder.labels.label_of(label), self._order.runner.pool
+                    group = pool.target.group_of(pool.fits.labels, label)
+                self._late_labels.add_label(id, y, weight, group)
+            self._watch.hear_label()
             self._release_labels()
 
     def _release_labels(self) -> None:
@@ -257,15 +308,16 @@ class BaseSelector(Tenant):
 
     def reshape(self, schema: Schema) -> None:
         self._order.reshape(schema)
+        self._watch.reshape(schema)
 
     def predict_block(self, block: Block, out: Floats) -> None:
-        self._order.predict_block(block, out)
+        self._watch.predict_block(block, out)
 
     def learn_block(self, block: Block, out: Floats) -> None:
-        self._order.learn_block(block, out)
+        self._watch.learn_block(block, out)
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
-        return OneRow(self._order, block, out)
+        return self._watch.bind(block, out)
 
-    def _one_row(self, buffer: Any) -> OneRow:
-        return cast(OneRow, buffer.calls or self._bind(buffer))
+    def _one_row(self, buffer: Any) -> WatchedRow:
+        return cast(WatchedRow, buffer.calls or self._bind(buffer))

@@ -12,6 +12,10 @@ from streamsel.rows import Block, Floats, Row, Table
 from streamsel.saving import saved
 from streamsel.selection.river_metric import numeric_loss
 from streamsel.serving.explaining.explainer import Choice
+from streamsel.serving.health import number_scores
+from streamsel.serving.late_labels import Wait
+from streamsel.serving.latest import LatestLabels
+from streamsel.serving.pending import Ticket
 
 
 @saved()
@@ -45,6 +49,8 @@ class RegressionSelector(BaseSelector, base.Regressor):
     prior
         A trained regressor to start from: ours, river's or scikit-learn's. It is shared, and is
         never copied or changed.
+    label_wait, default_label
+        How long a served request waits, and the target that it then gets, as for `Selector`.
 
     Examples
     --------
@@ -66,6 +72,8 @@ class RegressionSelector(BaseSelector, base.Regressor):
         max_pending: int = 100_000,
         text: Iterable[Hashable] | None = None,
         prior: Any = None,
+        label_wait: Wait | None = None,
+        default_label: float | None = None,
     ) -> None:
         super().__init__(
             models,
@@ -78,6 +86,8 @@ class RegressionSelector(BaseSelector, base.Regressor):
             max_pending,
             text,
             prior,
+            label_wait,
+            default_label,
             loss=numeric_loss(metric),
         )
 
@@ -136,8 +146,11 @@ class RegressionSelector(BaseSelector, base.Regressor):
     def _choose(self, answer: Floats) -> Choice:
         return Choice(float(answer[0]), column=0, is_probability=False)
 
-    def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
-        return {}, self.predict_one(x)
+    def _ticket(self, id: Hashable, answer: Floats) -> Ticket:
+        return Ticket(id, {}, float(answer[0]))
+
+    def _health_scores(self, latest: LatestLabels) -> dict[str, Any]:
+        return number_scores(latest)
 
 
 def _check_level(level: float) -> None:

@@ -10,15 +10,20 @@ from streamsel.estimator import BaseSelector
 from streamsel.learners.base import Learner
 from streamsel.learners.windowed import Windowed
 from streamsel.policies import Policy
-from streamsel.rows import Floats, Integers, Row, Table, widen
+from streamsel.rows import Floats, Integers, Row, Schema, Table, widen
 from streamsel.rows.batches import survey
 from streamsel.saving import saved
 from streamsel.serving import picking
 from streamsel.serving.budget import Budget, doubts
+from streamsel.serving.costs import Costs, check_costs, costs_of, decide_one, warn_of_mistyped
 from streamsel.serving.explaining.explainer import Choice
+from streamsel.serving.health import class_scores
+from streamsel.serving.late_labels import Wait
+from streamsel.serving.latest import LatestLabels
+from streamsel.serving.pending import Ticket
 
 
-@saved(_budget=Budget | None)
+@saved(costs=object, _budget=Budget | None)
 class Selector(BaseSelector, Learner):
     """A classifier that hands off from early learners to late ones, by their learning curves.
 
@@ -44,12 +49,20 @@ class Selector(BaseSelector, Learner):
     recent_labels
         Whether the last few labels may count as evidence, where labels come in runs.
     max_pending
-        The most served requests that wait for a label; beyond it the oldest expires.
+        The most served requests that wait for a label; beyond it the oldest expires, or with
+        `label_wait` the newest.
     text
         Features that hold free text. Sentences need no declaration.
     prior
         A trained classifier to start from: ours, river's or scikit-learn's. It is shared, and is
         never copied or changed.
+    costs
+        The cost of missing each label, 1 where none is given. Predictions then minimise the
+        expected cost, and probabilities stay as they are.
+    label_wait
+        How long a served request waits for its label: a timedelta, or a count of later requests.
+    default_label
+        What it is then learned as. None drops it.
 
     Examples
     --------
@@ -74,15 +87,46 @@ class Selector(BaseSelector, Learner):
         max_pending: int = 100_000,
         text: Iterable[Hashable] | None = None,
         prior: Any = None,
+        costs: Costs | None = None,
+        label_wait: Wait | None = None,
+        default_label: Any = None,
     ) -> None:
         super().__init__(
-            models, policy, metric, classes, nominal, seed, recent_labels, max_pending, text, prior
+            models,
+            policy,
+            metric,
+            classes,
+            nominal,
+            seed,
+            recent_labels,
+            max_pending,
+            text,
+            prior,
+            label_wait,
+            default_label,
         )
+        check_costs(costs, self._encoder.labels)
+        self.costs = None if costs is None else dict(costs)
         self._budget: Budget | None = None
 
-    def _answer(self, x: Row) -> tuple[dict[Any, float], Any]:
-        proba = self.predict_proba_one(x)
-        return proba, max(proba, key=proba.__getitem__, default=None)
+    def predict_one(self, x: Row, **kwargs: Any) -> Any:
+        """Return the likeliest class, weighed by any `costs`; None while no class is known."""
+        return decide_one(self.predict_proba_one(x), self.costs)
+
+    def reshape(self, schema: Schema) -> None:
+        super().reshape(schema)
+        warn_of_mistyped(self.costs, self._encoder.labels)
+
+    def _weighed(self, probabilities: Floats) -> Floats:
+        return probabilities * costs_of(self.labels, self.costs) if self.costs else probabilities
+
+    def _ticket(self, id: Hashable, answer: Floats) -> Ticket:
+        shares, shown = answer.tolist(), self._encoder.labels.shown
+        proba = {label: shares[k] for label, k in shown.items() if k < len(shares)}
+        return Ticket(id, proba, decide_one(proba, self.costs))
+
+    def _health_scores(self, latest: LatestLabels) -> dict[str, Any]:
+        return class_scores(latest, self._encoder.labels.shown, costs_of(self.labels, self.costs))
 
     def wants_label(self, x: Row, budget: float) -> bool:
         """Whether this row of a stream is worth a label, when a `budget` share of rows can be.

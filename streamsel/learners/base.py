@@ -236,13 +236,19 @@ class Learner(BaseLearner, base.Classifier):
         with self._lock:
             return table.wrap_probabilities(self._predict_table(table), self.labels)
 
+    def _weighed(self, probabilities: Floats) -> Floats:
+        """What a prediction maximises, for probabilities in the order of `labels`."""
+        return probabilities
+
     def predict_many(self, X: Any) -> Any:
         """Return the likeliest class of each row; None while no class is known."""
         table = Table(X)
         with self._lock:
             if not self.labels:
                 return table.wrap_labels(np.zeros(table.n_rows, np.int64), [None])
-            return table.wrap_labels(self._predict_table(table).argmax(axis=1), self.labels)
+            return table.wrap_labels(
+                self._weighed(self._predict_table(table)).argmax(axis=1), self.labels
+            )
 
     def predict_then_learn_many(self, X: Any, y: Any, w: Any = None) -> Any:
         """Learn the rows in order, and return each one's probabilities from before it was learned.

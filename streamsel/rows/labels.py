@@ -86,6 +86,13 @@ class Labels:
     def label_of(self, code: int) -> Any:
         return next(itertools.islice(self.index, code, None))
 
+    def check_declared(self, labels: Iterable[Any], argument: str) -> list[Any]:
+        """As `check`, for labels in an argument, which must be among any declared classes."""
+        new = self.check(labels)
+        if new and self.declared:
+            raise ValueError(f"{argument} names {new[0]!r}, which is not among the classes")
+        return new
+
     def index_of(self, label: Any) -> int:
         """The class of a registered label, however it is given."""
         label = _plain(label)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from streamsel.rows.numbers import is_missing
+
 _SCALARS = frozenset({float, int, str, bool, type(None), np.float64, np.float32, np.int64})
 _SEQUENCES = list, tuple, deque
 
@@ -30,6 +32,22 @@ def copy_row(x: Any) -> Any:
     if isinstance(x, array.array) or hasattr(x, "__array__"):
         return dict(x.items()) if _is_labelled(x) else copy_row(np.asarray(x))
     return x
+
+
+def is_same_row(kept: Any, x: Any) -> bool:
+    """Whether `copy_row(x)` would equal `kept`, where one missing value is as good as another."""
+    return _is_same(kept, copy_row(x))
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_is_same(one[key], other[key]) for key in one)
+    one, other = (item.tolist() if isinstance(item, np.ndarray) else item for item in (one, other))
+    if isinstance(one, _SEQUENCES) and isinstance(other, _SEQUENCES):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    if is_missing(one) or is_missing(other):
+        return is_missing(one) and is_missing(other)
+    return (one == other) is True or (one == other) is np.True_
 
 
 def holds_only_scalars(x: Mapping[Any, Any]) -> bool:

@@ -26,6 +26,12 @@ OURS = {
     "Examples": "serving.explaining.examples:Examples",
     "LateLabels": "serving.late_labels:LateLabels",
     "FairOrder": "serving.fair_order:FairOrder",
+    "Clock": "serving.clock:Clock",
+    "Watch": "serving.watch:Watch",
+    "Alerts": "serving.alerts:Alerts",
+    "FeatureWatch": "serving.feature_watch:FeatureWatch",
+    "LossWatch": "serving.loss_watch:LossWatch",
+    "LatestLabels": "serving.latest:LatestLabels",
     "Delay": "serving.fair_order:Delay",
     # Priors
     "Advice": "priors.advice:Advice",

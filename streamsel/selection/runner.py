@@ -18,6 +18,7 @@ from streamsel.selection.calls import Calls, Job, Parts
 from streamsel.selection.candidate import Candidate
 from streamsel.selection.evidence import Evidence
 from streamsel.selection.intervals import Intervals
+from streamsel.selection.observer import Observer
 from streamsel.selection.pool import Pool
 from streamsel.selection.recall import RecentPredictions
 from streamsel.selection.review import Reviewer
@@ -36,7 +37,7 @@ type Failures = dict[Candidate, Exception]
     predictions=RecentPredictions,
     intervals=Intervals | None,
     schema=Schema,
-    transient=("row_calls", "_seen", "_looked_at"),
+    transient=("row_calls", "observer", "_seen", "_looked_at"),
 )
 class Runner:
     """Runs the awake candidates over each stretch of rows between two reviews.
@@ -70,6 +71,7 @@ class Runner:
 
     def _restore_transient(self) -> None:
         self.row_calls: Calls | None = None
+        self.observer: Observer | None = None
         self._looked_at = 0
         self._seen: Any = self.pool.fits.states["seen"].data  # Read faster than an array.
 
@@ -177,6 +179,8 @@ class Runner:
         with Uninterrupted():
             if self.n < self.reviewer.due:
                 return
+            if self.observer:
+                self.observer.before_review()
             models = [one.model for one in self.awake]
             arrays = self._arrays()
             self.reviewer.review(self.n, self.schema)

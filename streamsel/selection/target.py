@@ -10,6 +10,7 @@ import numpy as np
 from streamsel.compiling import Floats, Integers, Records
 from streamsel.learners.label_scale import typical_error
 from streamsel.rows.numeric_labels import quantile_groups
+from streamsel.scoring import FLOOR
 from streamsel.selection import class_target, number_target, score_sums
 from streamsel.selection.class_target import N_CONTEXT
 
@@ -51,6 +52,8 @@ class Target(abc.ABC):
         How firmly the candidates' weights are held to their sum.
     doubt
         What one unseen row adds to the variance of a curve's point.
+    least_jump
+        A smaller rise in the mean of `served_losses` raises no alert: a few rows could make it.
     """
 
     kind: str
@@ -64,6 +67,7 @@ class Target(abc.ABC):
     calibrates_each: bool
     sum_stiffness: float
     doubt: float
+    least_jump: float
     add_rows: Callable[..., None]
 
     @abc.abstractmethod
@@ -93,6 +97,10 @@ class Target(abc.ABC):
     def losses(self, answers: Floats, labels: Any, is_sorted: bool) -> Floats:
         """Losses in nats, to compare models on the last rows of a table."""
 
+    @abc.abstractmethod
+    def served_losses(self, answers: Floats, labels: Any) -> Floats:
+        """Each row's loss as a user measures it: log loss, or absolute error."""
+
 
 class Classes(Target):
     kind, loss = "classification", "log_loss"
@@ -102,6 +110,7 @@ class Classes(Target):
     compiled = frozendict(LogLoss="log_loss", CrossEntropy="log_loss")
     answer_type, label_type, outcome = np.float32, np.int64, score_sums.OUTCOME
     calibrates_each, sum_stiffness, doubt = True, 0.0, score_sums.DOUBT
+    least_jump = 0.07
     add_rows = staticmethod(score_sums.add_rows)
 
     def layout(self, n_candidates: int, recent_labels: bool) -> Layout:
@@ -138,6 +147,11 @@ class Classes(Target):
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         return -np.log(probabilities[np.arange(len(labels)), labels])
 
+    def served_losses(self, answers: Floats, labels: Any) -> Floats:
+        given = answers[np.arange(len(labels)), labels.astype(np.int64)]
+        losses: Floats = -np.log(np.maximum(given, FLOOR))
+        return losses
+
 
 class Numbers(Target):
     kind, has_intervals = "regression", True
@@ -145,6 +159,7 @@ class Numbers(Target):
     compiled = frozendict(MAE="mae", RMSE="rmse", MSE="rmse", R2="rmse")
     answer_type, label_type, outcome = np.float64, np.float64, score_sums.NUMERIC_OUTCOME
     calibrates_each, sum_stiffness, doubt = False, 1e7, 0.0
+    least_jump = 0.0
     add_rows = staticmethod(score_sums.add_numeric_rows)
 
     def __init__(self, loss: str) -> None:
@@ -187,6 +202,10 @@ class Numbers(Target):
             errors -= np.median(errors)
         least = SMALL_ERROR * (spread or labels.std()) + np.finfo(float).tiny
         losses: Floats = np.log(abs(errors) + least)
+        return losses
+
+    def served_losses(self, answers: Floats, labels: Any) -> Floats:
+        losses: Floats = abs(answers[:, 0] - labels)
         return losses
 
 

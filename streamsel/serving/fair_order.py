@@ -73,7 +73,7 @@ class FairOrder:
         self.wait, self._until_review = 0.0, 0
 
     def add(self, labelled: Labelled, group: Hashable, now: int) -> None:
-        heapq.heappush(self.held, labelled)
+        self.push(labelled)
         delay = self.delays.get(group) or self.delays.setdefault(group, Delay())
         self._until_review -= 1
         if delay.add(now - labelled.served_at) or self._until_review <= 0:
@@ -84,6 +84,9 @@ class FairOrder:
         served_at = self.held[0].served_at
         is_old = served_at < oldest_waiting or now - served_at >= self.wait
         return is_old or len(self.held) > most_held
+
+    def push(self, labelled: Labelled) -> None:
+        heapq.heappush(self.held, labelled)
 
     def pop(self) -> Labelled:
         return heapq.heappop(self.held)

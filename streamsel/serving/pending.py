@@ -5,11 +5,13 @@ from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from streamsel.rows import Row
-from streamsel.saving import dict_of, record, saved
+import numpy as np
+
+from streamsel.rows import Floats, Row
+from streamsel.saving import array, dict_of, record, saved
 from streamsel.selection.evidence import SAVED_EVIDENCE, Evidence
 
-# How many closed ids are remembered, only to say why one is refused.
+# At least so many closed ids are remembered, to say why one is refused.
 REMEMBERED = 4096
 
 
@@ -28,11 +30,33 @@ class UnknownId(KeyError, ValueError):
 
 
 class Request(NamedTuple):
-    """A served row. `served_at` counts requests and labels."""
+    """A served row.
+
+    Attributes
+    ----------
+    served_at, number, time
+        When it was served: in requests and labels, in requests, and by the clock of `label_wait`.
+    answer
+        As it was served, for a retry.
+    """
 
     served_at: int
+    number: int
+    time: float
     x: Row
+    answer: Floats
     evidence: Evidence
+
+
+SAVED_REQUEST = record(
+    Request,
+    served_at=int,
+    number=int,
+    time=float,
+    x=object,
+    answer=array(np.float64, None),
+    evidence=SAVED_EVIDENCE,
+)
 
 
 @saved(
@@ -40,16 +64,27 @@ class Request(NamedTuple):
     served=int,
     expired=int,
     events=int,
-    waiting=dict_of(record(Request, served_at=int, x=object, evidence=SAVED_EVIDENCE)),
+    waiting=dict_of(SAVED_REQUEST),
     closed=dict_of(bool),
+    remembered=int,
+    has_forgotten=bool,
 )
 class Pending:
-    """Up to `limit` requests. The oldest expires first."""
+    """The requests that wait, oldest first, and the ids of some that were closed.
 
-    def __init__(self, limit: int) -> None:
+    Attributes
+    ----------
+    closed
+        Whether each was answered.
+    has_forgotten
+        Whether the id of a request that had no label has been forgotten.
+    """
+
+    def __init__(self, limit: int, remembered: int = 0) -> None:
         if limit < 1:
             raise ValueError(f"max_pending must be at least 1, not {limit}")
         self.limit, self.served, self.expired, self.events = limit, 0, 0, 0
+        self.remembered, self.has_forgotten = max(remembered, REMEMBERED), False
         self.waiting: OrderedDict[Hashable, Request] = OrderedDict()
         self.closed: OrderedDict[Hashable, bool] = OrderedDict()
 
@@ -58,16 +93,9 @@ class Pending:
         """When the oldest request that still waits was served."""
         return next(iter(self.waiting.values())).served_at if self.waiting else math.inf
 
-    def check_new(self, id: Hashable) -> None:
-        if id in self.waiting:
-            raise ValueError(f"a request with the id {id!r} already waits for its label")
-
-    def add(self, id: Hashable, x: Row, evidence: Evidence) -> None:
-        self.waiting[id] = Request(self.events, x, evidence)
+    def add(self, id: Hashable, time: float, x: Row, answer: Floats, evidence: Evidence) -> None:
+        self.waiting[id] = Request(self.events, self.served, time, x, answer, evidence)
         self.served, self.events = self.served + 1, self.events + 1
-        if len(self.waiting) > self.limit:
-            self.close(next(iter(self.waiting)), answered=False)
-            self.expired += 1
 
     def get(self, id: Hashable) -> Request:
         if id in self.waiting:
@@ -78,9 +106,17 @@ class Pending:
             raise UnknownId(f"the request {id!r} already had its label")
         raise UnknownId(f"the request {id!r} expired: max_pending={self.limit:,} newer ones waited")
 
+    def may_have_lapsed(self, id: Hashable) -> bool:
+        """Whether this is, or for all that is remembered may be, a request closed with no label."""
+        return id not in self.waiting and not self.closed.get(id, not self.has_forgotten)
+
+    def expire(self, id: Hashable) -> None:
+        self.close(id, answered=False)
+        self.expired += 1
+
     def close(self, id: Hashable, answered: bool) -> None:
         del self.waiting[id]
         self.closed[id] = answered
         self.events += answered
-        if len(self.closed) > REMEMBERED:
-            self.closed.popitem(last=False)
+        if len(self.closed) > self.remembered:
+            self.has_forgotten |= not self.closed.popitem(last=False)[1]

@@ -12,6 +12,7 @@ from streamsel.rows import Block, Schema
 from streamsel.saving import dict_of, saved
 from streamsel.selection import mixing
 from streamsel.selection.evidence import SAVED_EVIDENCE, Evidence
+from streamsel.selection.observer import Observer
 from streamsel.selection.order import history as kept
 from streamsel.selection.order.history import SHORT_STRETCH, History
 from streamsel.selection.runner import Runner
@@ -55,7 +56,7 @@ MOST_REPEATS = 2048
     _relearned_at=int,
     _searched_at=int,
     _random_at=int,
-    transient=("new_runner",),
+    transient=("new_runner", "observer"),
 )
 class LabelOrder:
     """Learns traffic as it comes. Holds a longer stretch of labels until the next prediction.
@@ -67,6 +68,8 @@ class LabelOrder:
     n_before
         The labels that the runner had before the history began.
     """
+
+    observer: Observer
 
     def __init__(self, new_runner: Callable[[], Runner]) -> None:
         self.runner, self.n_before = new_runner(), 0
@@ -176,6 +179,7 @@ class LabelOrder:
                 else:
                     state.traffic_rows = 0
                     self._settle_load(waiting, n_new, is_whole)
+            self.observer.settled()
 
     def _settle_load(self, waiting: Integers, n_new: int, is_whole: bool) -> None:
         """`is_whole`: hardly any of the new rows have been learned yet."""
@@ -294,12 +298,15 @@ class LabelOrder:
         rows = self._shuffled(self._sample(first, len(history)))
         self._relearned_at, self._served = int(history.state.n_given), {}
         is_all = first == 0 and not self.n_before
-        if is_all and (history.share == 1 or self._sort_key(0) is not SortKey.NONE):
-            self.runner = self.new_runner()
-            self.runner.reshape(schema)
-        else:
-            rows = self._shuffled(np.union1d(rows, waiting[-len(rows) // 8 :]))
-        self._learn(rows, mixing.UNASKED)
+        from_nothing = is_all and (history.share == 1 or self._sort_key(0) is not SortKey.NONE)
+        with self.observer.relearning(from_nothing):
+            if from_nothing:
+                self.runner = self.new_runner()
+                self.runner.observer = self.observer
+                self.runner.reshape(schema)
+            else:
+                rows = self._shuffled(np.union1d(rows, waiting[-len(rows) // 8 :]))
+            self._learn(rows, mixing.UNASKED)
 
     def _rehearse(self, first: int, waiting: Integers) -> None:
         """Learn the rows among older ones, so that the candidates do not forget those."""

@@ -24,12 +24,16 @@ def _selector(old: Parts) -> Parts:
     order |= {"concept_start": 0, "relearned_at": 0, "searched_at": 0, "random_at": 0}
     fair_order = {"held": [], "delays": {}, "wait": 0.0, "until_review": 0}
     late_labels = {"pending": pending, "fair_order": Record("FairOrder", fair_order), "burst": 0}
+    late_labels |= {"clock": None, "in_seconds": False, "default": None, "last_label_at": 0.0}
+    late_labels |= dict.fromkeys(("n_defaulted", "n_too_late", "defaults_in_a_row", "n_delays"), 0)
+    late_labels |= {"delays": np.zeros(0, "i4")}
     settings = "models", "policy", "metric", "seed", "recent_labels", "max_pending"
     return take(old, *settings, "reads_values", "reads_originals", "_budget") | {
         "advice": None,
         "order": Record("LabelOrder", order),
         "examples": Record("Examples", {"rows": {}, "n_offered": 0, "due": 0}),
         "late_labels": Record("LateLabels", late_labels),
+        **dict.fromkeys(("watch", "costs", "label_wait", "default_label")),
     }
 
 
@@ -94,12 +98,23 @@ def _reviewer(old: Parts) -> Parts:
 
 
 def _pending(old: Parts) -> Parts:
+    requests = old.pop("waiting")
+    first = old["served"] - len(requests)
     waiting = OrderedDict(
-        (id, {"served_at": served_at, "x": x, "evidence": _evidence(sheet)})
-        for served_at, (id, (x, sheet)) in enumerate(old.pop("waiting").items())
+        (
+            id,
+            {"served_at": k, "number": first + k, "time": 0.0, "x": x}
+            | {"answer": sheet[-1].astype("f8"), "evidence": _evidence(sheet)},
+        )
+        for k, (id, (x, sheet)) in enumerate(requests.items())
     )
     parts = take(old, "limit", "served", "expired", "closed")
-    return parts | {"waiting": waiting, "events": len(waiting)}
+    return parts | {
+        "waiting": waiting,
+        "events": len(waiting),
+        "remembered": 4096,
+        "has_forgotten": False,
+    }
 
 
 def _evidence(sheet: Any) -> Parts:
