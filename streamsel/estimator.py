@@ -136,7 +136,8 @@ class BaseSelector(Tenant):
         super()._restore_transient()
         self._order.new_runner = self._runner_maker()
         watched = self._order, self._encoder, self._late_labels
-        self._watch = self._watch or Watch(*watched)  # Release 0.1.0 saved none.
+        # Neither a prior nor a model of release 0.1.0 was saved with one.
+        self._watch = getattr(self, "_watch", None) or Watch(*watched)
         self._watch.attach(*watched)
 
     def _before_saving(self) -> Self:

@@ -166,5 +166,5 @@ class Selector(BaseSelector, Learner):
 
     def _choose(self, answer: Floats) -> Choice:
         shown = self._encoder.labels.shown
-        label = max(shown, key=lambda label: answer[shown[label]])
+        label = self._ticket(None, answer).prediction
         return Choice(label, shown[label])

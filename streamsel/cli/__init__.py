@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Collecting the libraries' objects, on import and at exit, is a third of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+    logger, handler = logging.getLogger("streamsel.alerts"), _AlertHandler(options.command)
+    logger.addHandler(handler)
     try:
         command = importlib.import_module(f"streamsel.cli.{options.command.replace('-', '_')}")
         with warnings.catch_warnings():
@@ -36,7 +39,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, TypeError) as error:
         _say("error", error)
+    finally:
+        logger.removeHandler(handler)
     return 1
+
+
+class _AlertHandler(logging.Handler):
+    """Prints alerts as they come. `predict` expects no labels, and a study's are not the user's."""
+
+    def __init__(self, command: str) -> None:
+        super().__init__()
+        self._command = command
+
+    def emit(self, record: Any) -> None:
+        is_of_rows = record.alert.kind != "labels_stopped"
+        if self._command == "run" or (self._command == "predict" and is_of_rows):
+            _say("alert", record.alert)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -74,6 +74,7 @@ def _run_options(command: argparse.ArgumentParser) -> None:
         help="what the policy optimises",
     )
     add("--classes", type=names, default=[], metavar="A,B", help="labels known in advance")
+    add("--class-costs", type=costs, metavar="A:50,B:1", help="the cost of missing each class")
     add = group.add_mutually_exclusive_group().add_argument
     add("--policy", choices=["blend", "switch"], help="default: blend")
     add("--schedule", type=steps, metavar="N:A,N:B", help="fixed hand-offs: 0:vfi,256:forest")
@@ -177,6 +178,12 @@ def encoding(text: str) -> str:
 def steps(text: str) -> dict[int, str]:
     """An option's value such as 0:vfi,256:forest."""
     return {int(n): name.strip() for n, name in (step.split(":") for step in names(text))}
+
+
+def costs(text: str) -> dict[str, float]:
+    """An option's value such as fraud:50,fine:1."""
+    pairs = (pair.rsplit(":", 1) for pair in names(text))
+    return {label.strip(): float(cost) for label, cost in pairs}
 
 
 def at_least(lowest: int) -> Callable[[str], int]:

@@ -32,12 +32,12 @@ def main(options: Namespace) -> None:
         file = stack.enter_context(options.output.open("wb")) if options.output else None
         for batch in itertools.chain([first], batches):
             answers = np.column_stack([predict(batch.features())]).astype(float)
-            columns = predictions.to_columns(batch, answers, classes)
+            columns = predictions.to_columns(batch, answers, model)
             if options.explain:
                 columns |= predictions.to_reasons([*map(model.explain_one, batch.dicts())])
             if not options.target:
                 del columns["label"]
             predictions.write(file or sys.stdout.buffer, columns, header=batch is first)
-            scores.add(answers, classes, batch.y)
+            scores.add(answers, model, batch.y)
     if options.target or classes is None:
         print(f"{task}: {scores if options.target else f'{scores.rows:,} rows'}", file=sys.stderr)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.csv
 
 from streamsel.cli.reading import Batch
+from streamsel.cli.reading.known import classes_of
 from streamsel.cli.reading.numbers import readings
 from streamsel.rows import Floats
 from streamsel.saving.atomic import atomic_write
@@ -18,15 +19,16 @@ from streamsel.serving.explaining.explanation import Explanation
 N_REASONS = 3
 
 
-def to_columns(batch: Batch, answers: Floats, classes: list[Any] | None) -> dict[str, Any]:
-    """The output for one batch. Numbers have no `classes`."""
-    if classes is None:
+def to_columns(batch: Batch, answers: Floats, model: Any) -> dict[str, Any]:
+    """The output for one batch of the model's answers."""
+    if (classes := classes_of(model)) is None:
         labels = pyarrow.array(batch.y, from_pandas=True)
         return {"row": batch.X.index.to_numpy(), "label": labels, "prediction": answers[:, 0]}
+    predicted = predicted_classes(model._weighed(answers))
     columns = {
         "row": batch.X.index.to_numpy(),
         "label": _texts([None, *batch.y.categories]).take(batch.y.codes.astype(int) + 1),
-        "prediction": _texts([None, *classes]).take(predicted_classes(answers) + 1),
+        "prediction": _texts([None, *classes]).take(predicted + 1),
     }
     return columns | {f"p_{label}": answers[:, k] for k, label in enumerate(classes)}
 

@@ -99,7 +99,7 @@ class Replay:
         else:
             given = batch.features(), pd.Series(batch.y), batch.learning_weights()
             answers = np.column_stack([self.model.predict_then_learn_many(*given)]).astype(float)
-        self.scores.add(answers, classes_of(self.model), batch.y)
+        self.scores.add(answers, self.model, batch.y)
         self.trace.add(batch)
         return answers
 

@@ -12,7 +12,6 @@ from streamsel.cli import predictions, starting, summary
 from streamsel.cli.paths import check_outputs
 from streamsel.cli.progress import with_progress
 from streamsel.cli.reading import Batch, Reader
-from streamsel.cli.reading.known import classes_of
 from streamsel.cli.replay import Trace
 from streamsel.cli.stopping import Stop
 from streamsel.saving import save
@@ -46,6 +45,9 @@ def main(options: Namespace) -> int:
                 "the rows are sorted by class, so the scores mean little: pass --shuffle",
                 stacklevel=1,
             )
+        for label in getattr(job.replay.model, "costs", None) or ():
+            if label not in job.replay.model.labels:
+                warnings.warn(f"--class-costs names {label!r}, which no row has", stacklevel=1)
         summary.show(job.replay, time.perf_counter() - started, options, bool(stop.signal))
         if options.report:
             job.replay.model.report(options.report)
@@ -99,7 +101,7 @@ class _Job:
             self._unsaved = False
             answers = replay.step(piece)
             if self._output:
-                self._output.add(predictions.to_columns(piece, answers, classes_of(replay.model)))
+                self._output.add(predictions.to_columns(piece, answers, replay.model))
             self._unsaved = True
             if len(piece.y) == due:
                 self.save()

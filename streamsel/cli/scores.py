@@ -20,12 +20,12 @@ class Scores(abc.ABC):
     rows: int = 0
     labelled: int = 0
 
-    def add(self, answers: Floats, classes: Any, y: Any) -> None:
-        """Count a batch. `classes` are those of the answers' columns, and `y` is as in `Batch`."""
+    def add(self, answers: Floats, model: Any, y: Any) -> None:
+        """Count a batch. The answers are the model's, and `y` is as in `Batch`."""
         labelled = pd.notna(y)
         self.rows += len(y)
         self.labelled += int(labelled.sum())
-        self._add_labelled(answers[labelled], classes, y[labelled])
+        self._add_labelled(answers[labelled], model, y[labelled])
 
     def to_dict(self) -> dict[str, Any]:
         means = self._means(self.labelled or 1)
@@ -39,7 +39,7 @@ class Scores(abc.ABC):
         return ", ".join([*parts, self._spell(**self._means(n))] if n else parts)
 
     @abc.abstractmethod
-    def _add_labelled(self, answers: Floats, classes: Any, y: Any) -> None: ...
+    def _add_labelled(self, answers: Floats, model: Any, y: Any) -> None: ...
 
     @abc.abstractmethod
     def _means(self, n: int) -> dict[str, float]:
@@ -56,10 +56,10 @@ class ClassScores(Scores):
     hits: int = 0
     loss: float = 0.0
 
-    def _add_labelled(self, answers: Floats, classes: Any, y: Any) -> None:
-        places = {label: k for k, label in enumerate(classes)}
+    def _add_labelled(self, answers: Floats, model: Any, y: Any) -> None:
+        places = {label: k for k, label in enumerate(model.labels)}
         truth = np.array([*(places.get(label, -1) for label in y.categories), -1])[y.codes]
-        self.hits += int((predicted_classes(answers) == truth)[truth >= 0].sum())
+        self.hits += int((predicted_classes(model._weighed(answers)) == truth)[truth >= 0].sum())
         self.loss += total_log_loss(answers, truth)
 
     def _means(self, n: int) -> dict[str, float]:
@@ -76,7 +76,7 @@ class NumberScores(Scores):
     absolute: float = 0.0
     root: float = 0.0
 
-    def _add_labelled(self, answers: Floats, classes: Any, y: Any) -> None:
+    def _add_labelled(self, answers: Floats, model: Any, y: Any) -> None:
         errors = np.abs(answers[:, 0] - y)
         self.absolute += float(errors.sum())
         self.root = float(np.hypot.reduce(errors, initial=self.root))

@@ -16,7 +16,7 @@ from streamsel.saving.files import Saved, unpack
 from streamsel.selector import Selector
 
 # The options that make a new model, and all that a resumed run must repeat.
-MODEL_OPTIONS = ["models", "policy", "schedule", "metric", "classes"]
+MODEL_OPTIONS = ["models", "policy", "schedule", "metric", "classes", "class_costs"]
 RUN_OPTIONS = [*MODEL_OPTIONS, "seed", "delay", "shuffle"]
 # A resumed run may leave these out, but not change them.
 COLUMN_OPTIONS = ["drop", "nominal", "text"]
@@ -84,7 +84,8 @@ def new(options: Namespace, first: Batch, prior: Any = None) -> Replay:
         check_numeric(options.metric, models)
         return Replay(RegressionSelector(metric=options.metric or "mae", **settings), options.delay)
     classes = list(map(canonical, options.classes)) or None
-    model = Selector(metric=options.metric, classes=classes, **settings)
+    costs = {canonical(label): cost for label, cost in (options.class_costs or {}).items()}
+    model = Selector(metric=options.metric, classes=classes, costs=costs or None, **settings)
     return Replay(model, options.delay)
 
 
@@ -92,12 +93,12 @@ def _resumed(options: Namespace, prior: Any) -> Start:
     model, kept = _read(options.save, options.trusted, prior)
     if "run" not in kept:
         raise ValueError(f"{options.save} was not saved by a run; pass --load, not --resume")
-    for name, value in kept["options"].items():
+    for name, value in ({"class_costs": None} | kept["options"]).items():
         if name in COLUMN_OPTIONS and not getattr(options, name):
             setattr(options, name, value)
         if value != getattr(options, name):
             raise ValueError(
-                f"--resume needs the same --{name} as the saved run, which had {value}"
+                f"--resume needs the same {_flag(name)} as the saved run, which had {value}"
             )
     model._order.take_for_table(False)
     return Start(Replay(model, options.delay, kept["run"]), Conventions.from_notes(kept))
@@ -105,7 +106,7 @@ def _resumed(options: Namespace, prior: Any) -> Start:
 
 def _loaded(options: Namespace, prior: Any) -> Start:
     if given := [name for name in MODEL_OPTIONS if getattr(options, name)]:
-        raise ValueError(f"--{given[0]} is for a new model, and --load brings a saved one")
+        raise ValueError(f"{_flag(given[0])} is for a new model, and --load brings a saved one")
     model, kept = _read(options.load, options.trusted, prior)
     if new_nominal := set(options.nominal) - set(model.nominal or ()):
         raise ValueError(f"{min(new_nominal)!r} is not nominal in {options.load}")
@@ -113,6 +114,10 @@ def _loaded(options: Namespace, prior: Any) -> Start:
     if options.delay >= model.max_pending:
         raise ValueError(f"--delay must be under the model's max_pending, {model.max_pending:,}")
     return Start(Replay(model, options.delay), Conventions.from_notes(kept))
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _unpack(path: Path, trusted: bool, prior: Any = None) -> Saved:

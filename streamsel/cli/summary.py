@@ -19,7 +19,7 @@ LISTED = 8
 def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = False) -> None:
     """Print the results as `--json` asks, and draw `--plot`."""
     model = replay.model
-    curves = model.curves
+    curves, alerts = model.curves, model.alerts
     frame = curves.to_frame().drop(columns=["dataset", "run"])
     if options.json:
         results = replay.scores.to_dict() | {
@@ -28,6 +28,7 @@ def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = Fal
             "weights": model.weights,
             "classes": classes_of(model),
             "handoffs": [handoff._asdict() for handoff in model.handoffs],
+            "alerts": [alert._asdict() for alert in alerts],
             "curves": json.loads(frame.to_json(orient="records")),
             "stopped": stopped,
             "seconds": round(seconds, 3),
@@ -38,6 +39,7 @@ def show(replay: Replay, seconds: float, options: Namespace, stopped: bool = Fal
             f"Task: {task_of(model)}",
             _checkpoints(frame, curves.metric, curves.describe_metric(), list(model.weights)),
             _handoffs(model.handoffs),
+            _alerts(alerts),
             f"{replay.scores}, leader {model.leader} ({seconds:.1f} s)",
         ]
         encoding = sys.stdout.encoding or "utf-8"
@@ -63,6 +65,11 @@ def _checkpoints(frame: pd.DataFrame, metric: str, about: Metric, names: list[st
     )
     title = about.title[0].upper() + about.title[1:]
     return f"{title} since the checkpoint before, each row predicted first (- is asleep)\n\n{body}"
+
+
+def _alerts(alerts: list[Any]) -> str:
+    lines = [f"{alert.n:>9,}  {alert.message}" for alert in alerts]
+    return "\n".join(["Alerts", "", *lines]) if lines else ""
 
 
 def _handoffs(handoffs: list[Any]) -> str:

@@ -50,6 +50,7 @@ def _strip_selector(selector: BaseSelector) -> None:
     for name in state.declaration(type(selector)).kinds.keys() & new.keys() - kept:
         setattr(selector, name, new[name])
     selector._order.runner, selector.models = runner, None
+    del selector._watch
     selector._restore_transient()
 
 

@@ -49,6 +49,9 @@ class NumericLabels:
             self.find(label)
         return []
 
+    def check_declared(self, labels: Iterable[Any], argument: str) -> list[Any]:
+        return self.check(labels)
+
     def read(self, y: Any, live: Booleans) -> tuple[Floats, dict[int, list[Any]]]:
         """Each live row's number, and no new classes."""
         column = as_column(y)

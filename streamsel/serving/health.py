@@ -75,32 +75,47 @@ class Health:
                 flat[name] = value
         return flat
 
-    def __repr__(self) -> str:
-        lines = self._score_lines() if self.n_labels else ["No label has been scored yet"]
-        lines.append(
+    def scores(self) -> list[tuple[str, float, float]]:
+        """Each known score, as (title, the model's, the baseline's)."""
+        return [
+            (title, getattr(self, name), getattr(self, f"baseline_{name}", 0.5))
+            for name, title in _SCORES.items()
+            if getattr(self, name) is not None
+        ]
+
+    def shares(self) -> list[tuple[Any, float, float]]:
+        """The commonest classes, as (label, predicted share, observed share)."""
+        observed = self.observed_shares
+        labels = sorted(observed, key=observed.__getitem__, reverse=True)[:MOST_SHOWN]
+        return [(label, self.predicted_shares[label], observed[label]) for label in labels]
+
+    def queue_lines(self) -> list[str]:
+        """The state of the requests, in words."""
+        lines = [
             f"Requests: {self.pending:,} pending, {self.expired:,} expired, "
             f"{self.defaulted:,} defaulted; {self.since_label:,} since the last label"
-        )
+        ]
         if self.median_delay is not None:
             lines.append(
                 f"Labels come {self.median_delay:,.0f} requests late, at most "
                 f"{self.longest_delay:,}; {self.too_late:,} came too late"
             )
-        return "\n".join([*lines, f"Alerts: {self.n_alerts:,}"])
+        return lines
 
-    def _score_lines(self) -> list[str]:
+    def __repr__(self) -> str:
+        lines = self._table() if self.n_labels else ["No label has been scored yet"]
+        return "\n".join([*lines, *self.queue_lines(), f"Alerts: {self.n_alerts:,}"])
+
+    def _table(self) -> list[str]:
         table = [(f"Latest {self.n_labels:,} labels", "model", "baseline")]
-        for name, title in _SCORES.items():
-            if (score := getattr(self, name)) is not None:
-                baseline = getattr(self, f"baseline_{name}", 0.5)
-                digits = ",.3f" if 0.01 <= baseline < 1000 else ".4g"
-                table.append((f"  {title}", format(score, digits), format(baseline, digits)))
-        observed = self.observed_shares
-        if observed:
+        for title, score, baseline in self.scores():
+            digits = ",.3f" if 0.01 <= baseline < 1000 else ".4g"
+            table.append((f"  {title}", format(score, digits), format(baseline, digits)))
+        if shares := self.shares():
             table.append(("Class shares", "predicted", "observed"))
-        for label in sorted(observed, key=observed.__getitem__, reverse=True)[:MOST_SHOWN]:
-            shares = f"{self.predicted_shares[label]:.1%}", f"{observed[label]:.1%}"
-            table.append((f"  {label}", *shares))
+            table += [
+                (f"  {label}", f"{mean:.1%}", f"{share:.1%}") for label, mean, share in shares
+            ]
         width = max(len(title) for title, _, _ in table)
         return [f"{title:<{width}}{left:>11}{right:>11}" for title, left, right in table]
 

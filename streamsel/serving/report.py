@@ -30,6 +30,7 @@ def _body(model: Any) -> Iterator[str]:
     yield page.answer([*_state(model), *_what_matters(features, words)])
     if not model.n_seen:
         return
+    yield from _health(model.health, model.alerts)
     if len(features) > 1:
         yield page.tag("h2", "What the answers depend on")
         yield _shares(features, "feature")
@@ -59,6 +60,45 @@ def _state(model: Any) -> Iterator[str]:
         f"Labels so far: {model.n_seen:,}. The candidate {leader} gives "
         f"{model.weights[leader]:.0%} of the answer{since}."
     )
+    health, alerts = model.health, model.alerts
+    latest = f"Over its latest {health.n_labels:,} labels,"
+    if health.accuracy is not None:
+        yield (
+            f"{latest} it was right for {health.accuracy:.1%}, and the commonest class would "
+            f"have been for {health.baseline_accuracy:.1%}."
+        )
+    elif health.mae is not None:
+        yield (
+            f"{latest} it was off by {_spell(health.mae)} on average, and their median would "
+            f"have been by {_spell(health.baseline_mae)}."
+        )
+    yield f"The latest alert was at {alerts[-1]}." if alerts else "It has raised no alert."
+
+
+def _health(health: Any, alerts: list[Any]) -> Iterator[str]:
+    yield page.tag("h2", "Health")
+    if scores := health.scores():
+        cells = pd.DataFrame(
+            {"measure": title, "model": _spell(score), "baseline": _spell(baseline)}
+            for title, score, baseline in scores
+        )
+        meanings = {
+            "model": f"the answers as served, for the latest {health.n_labels:,} labels. Higher "
+            "accuracy and ROC AUC are better, and for the others lower is.",
+            "baseline": "the best constant answer to the same labels.",
+        }
+        yield page.table(cells, meanings)
+    if shares := health.shares():
+        cells = pd.DataFrame(
+            {"class": str(label), "predicted": f"{predicted:.1%}", "observed": f"{observed:.1%}"}
+            for label, predicted, observed in shares
+        )
+        meanings = {"predicted": "its mean probability.", "observed": "its share of the labels."}
+        yield page.table(cells, meanings)
+    yield from (page.tag("p", f"{line}.") for line in health.queue_lines())
+    if alerts:
+        yield page.tag("h2", "Alerts")
+        yield page.entries((f"At row {one.n:,}", one.message) for one in alerts[::-1])
 
 
 def _what_matters(features: dict[Hashable, float], words: dict[Hashable, float]) -> Iterator[str]:
