@@ -53,7 +53,7 @@ class Target(abc.ABC):
     doubt
         What one unseen row adds to the variance of a curve's point.
     least_jump
-        A smaller rise in the mean of `served_losses` raises no alert: a few rows could make it.
+        A smaller rise in 400 labels' mean `served_losses` is no alert: three could make it.
     """
 
     kind: str
@@ -110,7 +110,7 @@ class Classes(Target):
     compiled = frozendict(LogLoss="log_loss", CrossEntropy="log_loss")
     answer_type, label_type, outcome = np.float32, np.int64, score_sums.OUTCOME
     calibrates_each, sum_stiffness, doubt = True, 0.0, score_sums.DOUBT
-    least_jump = 0.07
+    least_jump = 0.05
     add_rows = staticmethod(score_sums.add_rows)
 
     def layout(self, n_candidates: int, recent_labels: bool) -> Layout:

@@ -129,13 +129,14 @@ def _judge(tally: Record, column: Record, usual: Records) -> tuple[int, float, f
     # A time, an id or a sorted column moves one way; a month or a version hardly moves.
     rises, falls = usual[RISEN].mean, usually_changed - usual[RISEN].mean
     wanders = min(rises, falls) > max(usually_changed / 20, 1 / WINDOW)
-    seldom = _shortfall(usual[CHANGED], changed, tally.present)
-    if seldom and changed <= STUCK_SHARE * usually_changed * wanders:
-        return STUCK, changed, seldom
+    # Categories that were never learned share a code, and would seem stuck.
     if column.role == CATEGORY and wanders and usual[NEW].count:
         new = tally.new / tally.present
         if new - usual[NEW].mean > _bound(usual[NEW], LEAST_NEW):
             return NEW_CATEGORIES, new, ENOUGH_EVIDENCE
+    seldom = _shortfall(usual[CHANGED], changed, tally.present)
+    if seldom and changed <= STUCK_SHARE * usually_changed * wanders:
+        return STUCK, changed, seldom
     if column.role == NUMBER and wanders and tally.nonzero >= FEWEST_VALUES:
         size = tally.sizes / tally.nonzero
         is_far = abs(size - usual[SIZE].mean) > _bound(usual[SIZE], LEAST_DOUBLINGS)

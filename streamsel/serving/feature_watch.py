@@ -121,9 +121,13 @@ def _describe(fault: int, now: float, usual: float) -> str:
         case faults.STUCK:
             return f"is stuck: it changes in {now:.0%} of rows, against {usual:.0%}"
         case faults.UNIT:
-            sizes = f"{2**now:,.2g}, against {2**usual:,.2g}"
+            sizes = f"{_rounded(2**now)}, against {_rounded(2**usual)}"
             return f"may have changed its unit: its typical size is {sizes}"
     return f"has filled with new categories: {now:.0%} of its values, against {usual:.0%}"
+
+
+def _rounded(size: float) -> str:
+    return f"{float(f'{size:.2g}'):,.12g}"
 
 
 def _feature_of(name: Hashable, encoder: Encoder) -> Hashable:

@@ -30,6 +30,8 @@ GAP_MEMORY, FEWEST_GAPS = 64, 2
 SORTED_RUN = 16
 # Labels that usually change so often in a window are sorted where they hardly do.
 MIXED_LABELS = 8
+# The `n_runs` of a column once a category has come back, so that it does not sort the rows.
+MIXED = -1
 
 STATE = np.dtype(
     [(name, "i8") for name in ("n_rows", "n_predicted", "n_learned", "just_predicted", "news")]
@@ -101,10 +103,12 @@ def _see_learned(row: Floats, label: float, served: bool, feeds: Feeds) -> None:
         column = feeds.columns[j]
         if column.role == CATEGORY and not math.isnan(row[j]):
             column.learned = max(column.learned, min(row[j] + 1, OWN_CODES))
-            if column.n_runs <= column.learned and row[j] != column.last_learned:
+            if column.n_runs != MIXED and row[j] != column.last_learned:
                 column.last_learned, column.n_runs = row[j], column.n_runs + 1
                 if unasked:
                     _begin_run(column.n_runs, int(column.learned), unasked, feeds)
+                if column.n_runs > column.learned:
+                    column.n_runs = MIXED
     if not served:
         state.just_predicted = 0
         hear_label(feeds.states)

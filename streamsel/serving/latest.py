@@ -34,10 +34,10 @@ class LatestLabels:
     def add(self, log: Log, start: int, stop: int, width: int) -> None:
         """Add the selector's answers to examples `start` to `stop`."""
         slots = np.arange(start, stop) % len(log.outcomes)
-        older = self.answers
+        older, newer = self.answers, log.answers[-1, :width].T[slots]
         if older.shape[1] < width:
             older = np.hstack([older, np.zeros((len(older), width - older.shape[1]))])
-        self.answers = np.concatenate([older, log.answers[-1, :width].T[slots]])[-KEPT:]
+        self.answers = np.concatenate([older, newer], dtype=np.float64)[-KEPT:]
         self.labels = np.concatenate([self.labels, log.outcomes["label"][slots]])[-KEPT:]
         self.weights = np.concatenate([self.weights, log.outcomes["weight"][slots]])[-KEPT:]
         self.count += stop - start

@@ -167,19 +167,19 @@ class Watch:
             return
         latest.add(runner.scoreboard.log, self._n_read, n, len(runner.schema.classes))
         self._n_read = n
-        for stop in range(n_before // window * window + window, latest.count + 1, window):
-            n_later = latest.count - stop
-            rows = slice(-n_later - window, -n_later or None)
-            weights = latest.weights[rows]
-            losses = runner.target.served_losses(latest.answers[rows], latest.labels[rows])
-            self._judge_loss(float(losses @ weights / weights.sum()), n - n_later)
-
-    def _judge_loss(self, loss: float, n_examples: int) -> None:
-        n_labels = n_examples + self._n_unscored
-        if jump := self._loss.add(loss, n_labels, self._order.runner.target.least_jump):
-            n_ahead = max(int(self.features.state["n_learned"]) - n_labels, 0)
-            message = f"the loss has jumped to {jump.now:,.3g}, from {jump.usual:,.3g}"
-            self._raise("loss", message, n_ahead)
+        n_later = latest.count % window
+        n_whole = latest.count - n_later - n_before // window * window
+        if not n_whole:
+            return
+        rows = slice(-n_later - n_whole, -n_later or None)
+        losses = runner.target.served_losses(latest.answers[rows], latest.labels[rows])
+        n_labels = n + self._n_unscored - n_later - n_whole
+        for loss, tamed in zip(*loss_watch.window_means(losses, latest.weights[rows])):
+            n_labels += window
+            if jump := self._loss.add(loss, tamed, n_labels, runner.target.least_jump):
+                n_ahead = max(int(self.features.state["n_learned"]) - n_labels, 0)
+                message = f"the loss has jumped to {jump.now:,.3g}, from {jump.usual:,.3g}"
+                self._raise("loss", message, n_ahead)
 
     def _explain_loss(self) -> None:
         self._loss.explain(int(self.features.state["n_learned"]), self._late_labels.n_unlearned)

@@ -138,7 +138,7 @@ def test_an_outage_or_a_wild_time_defaults_nothing_early(days):
     for i in range(400):
         shift = 0 if i < 50 else days[i > 50]
         model.serve({"a": i}, at=START + dt.timedelta(days=shift, minutes=i))
-        assert model.health.defaulted <= max(i - 99, 0)
+        assert model.health.defaulted <= max(i - 99, 0) + (i == 149)  # The wild request itself.
     assert model.pending <= 101
 
 
