@@ -71,12 +71,12 @@ class FeatureWatch:
             roles[schema.summary[0]] = faults.TERMS
         self.state["n_classes"] = len(schema.classes)
 
-    def begin_late(self, encoder: Encoder, n_labels: int) -> None:
+    def begin_late(self, schema: Schema, encoder: Encoder, n_labels: int) -> None:
         """Start on a model that has already learned."""
-        self.reshape(encoder.schema)
+        self.reshape(schema)
         self.state["n_rows"] = self.state["n_learned"] = n_labels
         for name, column in encoder.category_columns.items():
-            self.feeds.columns["learned"][column] = len(encoder.codes[name])
+            self.feeds.columns["learned"][column : column + 1] = len(encoder.codes[name])
 
     def take_findings(self, encoder: Encoder) -> list[Finding]:
         """The news of the columns that say something about a user's feature."""
@@ -86,6 +86,8 @@ class FeatureWatch:
         return findings
 
     def _find(self, j: int, encoder: Encoder) -> Iterator[Finding]:
+        if j >= len(encoder.schema.features):  # Inside another model, whose encoder has the names.
+            return
         column, name = self.feeds.columns[j], encoder.schema.features[j]
         if column["role"] == faults.TERMS:
             sources = _term_sources(encoder)

@@ -50,7 +50,7 @@ class Watch:
         self._last_class_at, self._settled = 0, False
         self.attach(order, encoder, late_labels)
         if order.runner.schema.classes:
-            self.features.begin_late(encoder, order.n_given)
+            self.features.begin_late(order.runner.schema, encoder, order.n_given)
 
     def attach(self, order: LabelOrder, encoder: Encoder, late_labels: LateLabels) -> None:
         """Needed again after loading."""

@@ -71,7 +71,7 @@ def test_requests_stay_small_with_many_classes_and_are_scored_by_their_likeliest
     model.predict_then_learn_many(np.arange(120.0)[:, None] % 3, np.arange(120) % 3)
     model.predict_one({0: 0.0})
     before, tickets = len(to_bytes(model)), [model.serve({0: i % 3.0}) for i in range(136)]
-    assert len(to_bytes(model)) - before < 136 * 3000
+    assert len(to_bytes(model)) - before < 136 * (3000 + 8 * 300)  # The ticket, for a retry.
     for i, ticket in enumerate(tickets):
         model.feedback(ticket.id, i % 3)
     point = model.curves.to_frame().query("model == 'selector' and metric == 'log_loss'").iloc[-1]
