@@ -11,7 +11,7 @@ class EqualBlend(policies.Policy):
 
 def ablations(seed: int | None = None) -> dict[str, Selector]:
     """A lone candidate sits in a Selector too, so that it is calibrated the same way."""
-    names = list(default_models())
+    names = [name for name in default_models() if name != "linear"]  # Dormant on plain tables.
 
     def only(kept):
         return Selector({name: default_models(seed)[name] for name in kept})
@@ -26,5 +26,5 @@ def ablations(seed: int | None = None) -> dict[str, Selector]:
         "no recent labels": Selector(recent_labels=False, seed=seed),
         **{f"only {name}": only([name]) for name in names},
         **{f"without {name}": only(n for n in names if n != name) for name in names},
-        "plus VFI and naive Bayes": Selector(default_models(seed) | extras),
+        "plus VFI and naive Bayes": Selector(only(names).models | extras),
     }

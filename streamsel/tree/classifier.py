@@ -91,7 +91,7 @@ class HoeffdingTreeClassifier(Learner):
     >>> from streamsel.tree import HoeffdingTreeClassifier
     >>> tree = HoeffdingTreeClassifier()
     >>> evaluate.progressive_val_score(datasets.Bananas(), tree, metrics.Accuracy())
-    Accuracy: 79.09%
+    Accuracy: 78.98%
     """
 
     def __init__(

@@ -97,6 +97,7 @@ def test_a_table_longer_than_the_sample(table, monkeypatch):
 
 def test_a_random_order_gives_the_model_of_test_then_train(table):
     (X, y), (asked, _), _ = table
+    X = X.assign(street=[f"n{k}" for k in np.random.default_rng(0).integers(400, size=len(y))])
     tested = Selector()
     tested.predict_then_learn_many(X, y)
     assert load(X, y).predict_proba_many(asked).equals(tested.predict_proba_many(asked))

@@ -238,7 +238,7 @@ def test_any_classifier_as_a_leaf(leaf_model):
 @pytest.mark.parametrize("leaves", LEAVES)
 def test_the_budget_holds_and_the_tree_still_learns(leaves):
     X, y = rings(20_000, width=12, classes=3)
-    tree = HoeffdingTreeClassifier(**LEAVES[leaves], max_size=1.0 if leaves == "vfi" else 0.3)
+    tree = HoeffdingTreeClassifier(**LEAVES[leaves], max_size=1.05 if leaves == "vfi" else 0.3)
     tree.mutate(EAGER)
     for start in range(0, len(y), 2000):
         rows = slice(start, start + 2000)

@@ -80,15 +80,19 @@ def _is_grouped(column: Reals | Integers) -> bool:
 
 
 def _signs(rows: Block, clocks: Booleans, levels: Integers) -> NDArray[np.int8]:
-    """Columns of -1, 0 and 1: which side of its median a value is on, and whether it is a label."""
-    values = rows.values[:, ~clocks]
+    """Columns of -1, 0 and 1: each number's side of its median, bits of codes, and labels.
+
+    Codes are given in order of appearance, so in any order the later rows have the higher ones.
+    """
+    values = rows.values[:, ~clocks & (levels == 0)]
+    codes = np.nan_to_num(rows.values[:, ~clocks & (levels > 0)], nan=-1).astype(np.int64)
     sample = np.sort(values[:: len(values) // 64 + 1], axis=0)
     middles = np.count_nonzero(sample == sample, axis=0) // 2
     medians = sample[middles, np.arange(values.shape[1])]
     sides = (values > medians).view(np.int8) - (values < medians).view(np.int8)
     commonest = np.argsort(-np.bincount(rows.labels), kind="stable")[:MOST_LABELS]
     is_label = (rows.labels[:, None] == commonest).view(np.int8)
-    return np.hstack([sides, abs(sides[:, levels[~clocks] > 0]), is_label])
+    return np.hstack([sides, codes & 1, codes >> 1 & 1, is_label], dtype=np.int8)
 
 
 def _stands_out(signs: NDArray[np.int8], spans: list[tuple[int, int]]) -> bool:
