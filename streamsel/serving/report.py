@@ -8,10 +8,15 @@ import pandas as pd
 
 from streamsel.curves import Curves, page
 from streamsel.saving.atomic import atomic_write
+from streamsel.scoring import spell_amount
+from streamsel.serving.alerts import Alert
+from streamsel.serving.health import Health
 lazy from streamsel.curves import plots
 
-# The most features, words and hand-offs that the page lists.
+# The most features, words, alerts and hand-offs that the page lists.
 LISTED = 15
+# With fewer labels than this, a comparison with the baseline is mostly luck.
+FEW_LABELS = 30
 
 
 def write(model: Any, path: str | os.PathLike[str]) -> None:
@@ -22,15 +27,19 @@ def write(model: Any, path: str | os.PathLike[str]) -> None:
 
 def summary(model: Any) -> str:
     """Only what is quick to find: a notebook asks for it at every display."""
-    return page.answer(_state(model)) + _candidates(model, model.curves)
+    return page.answer(_state(model, model.health, model.alerts)) + _candidates(model, model.curves)
 
 
 def _body(model: Any) -> Iterator[str]:
     features, words = model._importances()
-    yield page.answer([*_state(model), *_what_matters(features, words)])
+    health, alerts = model.health, model.alerts
+    yield page.answer([*_state(model, health, alerts), *_what_matters(features, words)])
+    if alerts:
+        newest_first = [(f"At row {one.n:,}", one.message) for one in reversed(alerts)]
+        yield from _list("Alerts", newest_first, health.n_alerts)
     if not model.n_seen:
         return
-    yield from _health(model.health, model.alerts)
+    yield from _health(health)
     if len(features) > 1:
         yield page.tag("h2", "What the answers depend on")
         yield _shares(features, "feature")
@@ -47,35 +56,45 @@ def _body(model: Any) -> Iterator[str]:
             f"was learned. A line has a gap where its candidate slept. {metric.meaning}",
         )
     yield _candidates(model, curves)
-    yield from _handoffs(model.handoffs)
+    if handoffs := model.handoffs[::-1]:
+        newest_first = [(f"At {n:,} labels, {old} to {new}", why) for n, old, new, why in handoffs]
+        yield from _list("Hand-offs", newest_first, len(handoffs))
 
 
-def _state(model: Any) -> Iterator[str]:
-    if not model.n_seen:
-        yield "The model has not been given a label yet."
-        return
-    leader, handoffs = model.leader, model.handoffs
-    since = f", and has led since label {handoffs[-1].n:,}" if handoffs else ""
-    yield (
-        f"Labels so far: {model.n_seen:,}. The candidate {leader} gives "
-        f"{model.weights[leader]:.0%} of the answer{since}."
-    )
-    health, alerts = model.health, model.alerts
-    latest = f"Over its latest {health.n_labels:,} labels,"
-    if health.accuracy is not None:
+def _state(model: Any, health: Health, alerts: list[Alert]) -> Iterator[str]:
+    yield _verdict(health) if model.n_seen else "The model has not been given a label yet."
+    if alerts:
+        count = "One alert has" if health.n_alerts == 1 else f"{health.n_alerts:,} alerts have"
+        yield f"{count} been raised. The latest, at {alerts[-1]}."
+    elif model.n_seen:
+        yield "No alert has been raised."
+    if model.n_seen:
+        leader, handoffs = model.leader, model.handoffs
+        since = f", and has led since label {handoffs[-1].n:,}" if handoffs else ""
         yield (
-            f"{latest} it was right for {health.accuracy:.1%}, and the commonest class would "
-            f"have been for {health.baseline_accuracy:.1%}."
+            f"Labels so far: {model.n_seen:,}. The candidate {leader} gives "
+            f"{model.weights[leader]:.0%} of the answer{since}."
         )
-    elif health.mae is not None:
-        yield (
-            f"{latest} it was off by {_spell(health.mae)} on average, and their median would "
-            f"have been by {_spell(health.baseline_mae)}."
-        )
-    yield f"The latest alert was at {alerts[-1]}." if alerts else "It has raised no alert."
 
 
-def _health(health: Any, alerts: list[Any]) -> Iterator[str]:
+def _verdict(health: Health) -> str:
+    if not health.n_labels:
+        return "No answer has been scored yet."
+    if health.mae is None:
+        loss, baseline, constant = health.log_loss, health.baseline_log_loss, "the class shares"
+        scores = f"it was right {health.accuracy:.1%} of the time, and always naming the commonest"
+        scores += f" class would be right {health.baseline_accuracy:.1%} of the time"
+    else:
+        loss, baseline, constant = health.mae, health.baseline_mae, "a constant answer"
+        scores = f"it was off by {_spell(loss)} on average, and their median by {_spell(baseline)}"
+    if health.n_labels < FEW_LABELS or not baseline or loss is None:
+        verdict = "There is too little evidence to judge the model"
+    else:
+        verdict = f"The model does {'better' if loss < baseline else 'no better'} than {constant}"
+    return f"{verdict}: on the latest {health.n_labels:,} labels {scores}."
+
+
+def _health(health: Health) -> Iterator[str]:
     yield page.tag("h2", "Health")
     if scores := health.scores():
         cells = pd.DataFrame(
@@ -96,9 +115,6 @@ def _health(health: Any, alerts: list[Any]) -> Iterator[str]:
         meanings = {"predicted": "its mean probability.", "observed": "its share of the labels."}
         yield page.table(cells, meanings)
     yield from (page.tag("p", f"{line}.") for line in health.queue_lines())
-    if alerts:
-        yield page.tag("h2", "Alerts")
-        yield page.entries((f"At row {one.n:,}", one.message) for one in alerts[::-1])
 
 
 def _what_matters(features: dict[Hashable, float], words: dict[Hashable, float]) -> Iterator[str]:
@@ -114,7 +130,7 @@ def _shares(shares: dict[Hashable, float], kind: str) -> str:
     note = f" These are the first {LISTED} of {len(listed):,}." if len(listed) > LISTED else ""
     return page.bars(
         listed[:LISTED],
-        f"Each {kind}'s share of all the pushes on the answers to some learned rows. It shows what "
+        f"Each {kind}'s share in what moved the answers to a sample of learned rows. It shows what "
         f"the model uses, which need not be a cause.{note}",
     )
 
@@ -137,17 +153,12 @@ def _candidates(model: Any, curves: Curves) -> str:
     return page.table(cells, meanings)
 
 
-def _handoffs(handoffs: list[Any]) -> Iterator[str]:
-    yield page.tag("h2", "Hand-offs")
-    if not handoffs:
-        yield page.tag("p", "The leader has never changed.")
-    elif len(handoffs) > LISTED:
-        yield page.tag("p", f"The last {LISTED} of {len(handoffs):,}.")
-    yield page.entries(
-        (f"At {n:,} labels, {source} to {target}", reason)
-        for n, source, target, reason in handoffs[-LISTED:]
-    )
+def _list(title: str, newest_first: list[tuple[str, str]], total: int) -> Iterator[str]:
+    yield page.tag("h2", title)
+    if total > LISTED:
+        yield page.tag("p", f"The latest {LISTED} of {total:,}.")
+    yield page.entries(newest_first[:LISTED])
 
 
 def _spell(number: float | None) -> str:
-    return "-" if number is None or number != number else f"{number:,.4g}"
+    return "-" if number is None or number != number else spell_amount(number)

@@ -313,3 +313,11 @@ def test_a_number_is_explained_in_its_own_unit():
         [0.75, 0.25], abs=0.1
     )
     assert model.debug_one(x).splitlines()[-1].startswith("prediction")
+
+
+def test_the_class_that_costs_choose_is_explained():
+    X = table(3000, 4)
+    model = trained(X, X.x3 + table(3000, 1, seed=1).x0 > 0, costs={True: 20})
+    why = model.explain_one(x := dict.fromkeys(X, 0.0) | {"x3": -0.8})
+    assert why.prediction is model.predict_one(x) is True
+    assert why.value < 0.5 and why.contributions["x3"] < 0

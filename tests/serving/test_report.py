@@ -17,7 +17,7 @@ def test_the_page_opens_with_the_answer_and_keeps_names_as_text(tmp_path):
     opening = page.partition("<h2>")[0]
     assert "depend most on: &lt;script&gt;" in opening and "600" in opening
     assert "<script>" not in page and "<i>" not in page + model._repr_html_()
-    assert "data:image/svg+xml" in page and "Hand-offs" in page
+    assert "data:image/svg+xml" in page and "<h2>Health" in page
     assert model.leader == "<i>" and "&lt;i&gt;" in model._repr_html_()
 
 
@@ -54,3 +54,14 @@ def test_a_lone_learner_is_not_explained(tmp_path):
     model.learn_one({"a": 1}, "x")
     model.save(tmp_path / "model")
     assert "needs a Selector" in call("predict", tmp_path / "model", "-", "--explain").err
+
+
+def test_the_opening_says_when_the_model_fails_and_what_broke(tmp_path):
+    X = table(3000, 4)
+    model = trained(X, X.x3 > 0)
+    assert "does better than the class shares" in model._repr_html_()
+    assert "No alert" in model._repr_html_()
+    model.predict_then_learn_many(X[:1200].drop(columns="x3"), X.x3[:1200] > 0)
+    opening, _, rest = page_of(model, tmp_path).partition("<h2>Alerts")
+    assert "does no better" in opening and "been raised. The latest" in opening
+    assert "x3" in rest.partition("<h2>")[0]
