@@ -12,6 +12,7 @@ from typing import Any, Self, cast
 import numpy as np
 lazy import pandas as pd
 
+from streamsel.compiling import second_core
 from streamsel.learners.adapters import adapt
 from streamsel.learners.guard import Uninterrupted
 from streamsel.learners.protocol import RowCalls
@@ -129,6 +130,9 @@ class BaseSelector(Tenant):
         """The fields of `Health` that depend on the kind of target."""
 
     def _runner_maker(self) -> partial[Runner]:
+        if self.models is None:
+            job = "streamsel.late_kernels", self._encoder.schema.loss
+            second_core.offer(job, package="streamsel.selection")
         settings = self.models, self.policy, self.metric, self.seed, self.recent_labels
         return partial(_new_runner, self._encoder.schema, *settings, self._advice)
 

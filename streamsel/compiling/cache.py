@@ -21,6 +21,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+from streamsel.compiling import second_core
 from streamsel.compiling.fingerprints import fingerprint
 
 # Room for several versions of every kernel. Beyond it, the files that were used longest ago go.
@@ -38,7 +39,10 @@ class KernelCache(NullCache):
         target_context.refresh()
         with contextlib.suppress(Exception):
             argument_types = tuple(sigutils.normalize_signature(sig)[0])
-            parts = pickle.loads(_read(self._path(argument_types)))
+            path = self._path(argument_types)
+            if not path.exists():
+                second_core.before_compiling(self._kernel.__module__, path)
+            parts = pickle.loads(_read(path))
             found = CompileResult._rebuild(target_context, *parts)
             # A named tuple that cannot be imported comes back as another class.
             return found if found.signature.args == argument_types else None

@@ -9,6 +9,7 @@ from numba import extending
 from numpy.typing import DTypeLike
 
 from streamsel.compiling.decorators import JIT_IS_OFF
+from streamsel.compiling.pipeline import CalleeCompiler
 
 
 def by_dtype(
@@ -33,6 +34,7 @@ def by_dtype(
             "forceinline": True,
             "boundscheck": True,
             "error_model": "numpy",
+            "pipeline_class": CalleeCompiler,
         }
 
         def choose(*kinds: Any) -> Any:

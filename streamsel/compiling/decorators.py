@@ -6,11 +6,11 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
-from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 from streamsel.compiling.cache import KernelCache
 from streamsel.compiling.interpreted import interpreted
+from streamsel.compiling.pipeline import Kernel
 
 _CONFIG: Any = numba.config
 JIT_IS_OFF = bool(_CONFIG.DISABLE_JIT)
@@ -46,13 +46,13 @@ def vector_loop[Function: Callable[..., Any]](function: Function) -> Function:
     return _inline(function, boundscheck=False)
 
 
-class _Inlined(CPUDispatcher):
+class _Inlined(Kernel):
     def __call__(self, *arguments: Any) -> Any:
         return self.py_func(*arguments)
 
 
 def _inline[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    compiled = _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **options)
+    compiled = _compile(function, _nrt=False, forceinline=True, **options)
     if is_jitted(compiled):
         compiled.__class__ = _Inlined  # type: ignore[assignment]
     return compiled
@@ -63,8 +63,8 @@ def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -
         return cast(Function, interpreted(function))
     # Indices are checked, since a model's arrays may come from a file. There is no `fastmath`:
     # each caller optimises its own copy of a kernel, and the copies would then round differently.
-    checked: dict[str, Any] = {"boundscheck": True, "no_cfunc_wrapper": True} | options
-    compiled: Any = numba.njit(error_model="numpy", **checked)(function)
+    common = {"nopython": True, "boundscheck": True, "error_model": "numpy"}
+    compiled: Any = Kernel(function, {}, common | {"no_cfunc_wrapper": True} | options)
     compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 

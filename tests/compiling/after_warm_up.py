@@ -16,6 +16,7 @@ import streamsel
 from streamsel import RegressionSelector, Selector, cli, learners, policies
 from streamsel.compiling import lean_kernel
 from streamsel.compiling.cache import KernelCache
+from streamsel.late_kernels import compile_late_kernels
 from streamsel.tree import HoeffdingTreeClassifier
 
 random = np.random.default_rng(7)
@@ -129,6 +130,8 @@ def main(folder):
         use_tables()
         use_long_streams(folder)
         use_commands(folder)
+        for loss in "log_loss", "mae":  # Or else the second core compiles what nobody needs.
+            compile_late_kernels(loss)
         left_out()
     return late + [each.data["dispatcher"].__name__ for _, each in compiles.buffer]
 

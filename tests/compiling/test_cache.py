@@ -82,8 +82,10 @@ def test_a_change_to_anything_that_a_kernel_uses_is_seen(run, old, new, expected
 
 @pytest.mark.parametrize("damage", ["emptied", "cut", "flipped", "swapped"])
 def test_damaged_files_are_replaced(run, damage):
+    run(" 10,", " 20,")
+    (other,) = cache.folder().iterdir()
     run()
-    (path,), (other,) = cache.folder().glob("run-*"), cache.folder().glob("scale-*")
+    (path,) = set(cache.folder().iterdir()) - {other}
     flipped = bytearray(path.read_bytes())
     flipped[len(flipped) // 3] ^= 1
     contents = {"emptied": b"", "cut": path.read_bytes()[:-9], "swapped": other.read_bytes()}
