@@ -84,7 +84,7 @@ class SelectorAsker:
 
     def _follow_model(self) -> None:
         order = self._model._order
-        runner = order.inspect()
+        runner = order.answering()
         moment = runner, runner.n, id(runner.schema), order.history.stored.states.tobytes()
         if moment != self._bound_at:
             self._runner = copy.copy(runner)

@@ -28,7 +28,7 @@ def without_rows(model: Any) -> Any:
         if isinstance(part, BaseLearner):
             part._ready()
         if isinstance(part, BaseSelector):
-            part._order.inspect()
+            part._order.answering()
     # Those calls may have made new parts, which a second copy lists.
     twin = copy.deepcopy(twin, memo := {})
     for part in list(memo.values()):

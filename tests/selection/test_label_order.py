@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from river import imblearn
 
-from streamsel import Selector, learners
+from streamsel import Selector, cli, learners
 from streamsel.integrations.sklearn import SelectorClassifier
 from streamsel.saving import from_bytes, to_bytes
 from streamsel.selection.order import history
@@ -178,3 +178,19 @@ def test_a_lone_learner_takes_rows_as_they_come():
     batch.learn_many(X, y)
     one_by_one(tested, records(X), y)
     assert batch.predict_proba_many(X).equals(tested.predict_proba_many(X))
+
+
+@pytest.mark.parametrize("key", ["label", "shop"])
+def test_a_saved_run_answers_as_from_a_shuffled_file_and_resumes_exactly(table, key, tmp_path):
+    (X, y), test, shuffled = sorted_by(key, *table[0]), table[1], table[2]
+
+    def run(name, n_rows, *options):
+        X.assign(y=y)[:n_rows].to_csv(tmp_path / "rows.csv", index=False)
+        words = ["run", str(tmp_path / "rows.csv"), "--target", "y", "--save", str(tmp_path / name)]
+        assert cli.main([*words, *options]) == 0
+        return from_bytes((tmp_path / name).read_bytes())
+
+    whole, _, resumed = run("whole", 5000), run("broken", 3100), run("broken", 5000, "--resume")
+    assert score(Selector(prior=copy.deepcopy(whole)), *test) > shuffled - 0.02
+    assert score(whole, *test) > shuffled - 0.01
+    assert whole.predict_proba_many(test[0]).equals(resumed.predict_proba_many(test[0]))

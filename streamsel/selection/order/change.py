@@ -34,7 +34,7 @@ def find_change(history: History, first: int, schema: Schema, is_sorted: bool) -
             continue
         end = len(history) - n_held
         held_out = history.take(np.arange(end, len(history)))
-        sampled = first + np.flatnonzero(history.in_sample(history.numbers[first:end]))
+        sampled = history.sample(first, end)
         general = _losses(
             history.take(random.permutation(sampled)[:PROBE_ROWS]), held_out, schema, is_sorted
         )

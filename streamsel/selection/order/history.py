@@ -130,6 +130,10 @@ class History:
     def in_sample(self, numbers: Integers) -> Booleans:
         return numbers * GOLDEN % 1 < self.share
 
+    def sample(self, start: int, stop: int) -> Integers:
+        """The positions in this range whose rows are in the sample."""
+        return start + np.flatnonzero(self.in_sample(self.numbers[start:stop]))
+
     def take(self, positions: Integers) -> Block:
         """A copy of some kept rows."""
         block = self.take_dense(positions)

@@ -1,7 +1,6 @@
 """Decides when, and in what order, the runner learns the labels that it is given."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -14,21 +13,16 @@ from streamsel.selection import mixing
 from streamsel.selection.evidence import SAVED_EVIDENCE, Evidence
 from streamsel.selection.observer import Observer
 from streamsel.selection.order import history as kept
+from streamsel.selection.order.change import find_change
+from streamsel.selection.order.disorder import Disorder, SortKey, has_runs
 from streamsel.selection.order.history import SHORT_STRETCH, History
+from streamsel.selection.order.judging import disorder_from, sort_key_of_load
 from streamsel.selection.runner import Runner
-lazy from streamsel.selection.order.change import find_change
-lazy from streamsel.selection.order.disorder import (
-    Disorder,
-    SortKey,
-    find_clocks,
-    find_disorder,
-    find_sort_key,
-    has_runs,
-)
 
-# The order is judged on at least so many of the last rows of a load, and on at most so many,
-# beside so many older ones. More finds slighter disorder, and takes longer.
-FEWEST_JUDGED, MOST_JUDGED, OLDER_JUDGED = 256, 4096, 1024
+# The order is judged on at least so many of the last rows of a load.
+FEWEST_JUDGED = 256
+# Kept rows are copied out for the runner so many at a time.
+BLOCK_ROWS = 4096
 # A sorted load is learned again each time that it has grown by this share, or is still short.
 # Less gives better answers in between, and takes longer.
 RELEARN_AFTER, SHORT_LOAD = 1 / 8, 1024
@@ -64,7 +58,7 @@ class LabelOrder:
     Attributes
     ----------
     new_runner
-        Makes a runner that has learned nothing; None if the history began after this one did.
+        Makes a runner that has learned nothing.
     n_before
         The labels that the runner had before the history began.
     """
@@ -94,8 +88,8 @@ class LabelOrder:
                 self.runner.predict_block(block, out)
 
     def peek_block(self, block: Block, out: Floats) -> None:
-        """Predict rows that nobody is waiting for, as `inspect` would see the model."""
-        self.inspect().predict_block(block, out, remember=False)
+        """Predict rows that nobody is waiting for."""
+        self.answering().predict_block(block, out, remember=False)
 
     def learn_block(self, block: Block, out: Floats) -> None:
         history, state, start = self.history, self.history.state, 0
@@ -138,6 +132,12 @@ class LabelOrder:
             if self.history.state.reconsider:
                 self._reconsider()
             self.settle()
+
+    def answering(self) -> Runner:
+        """The runner for answers that leave no trace. A saved run first looks at its order."""
+        if self.history.state.reconsider:
+            self.end_stretch()
+        return self.inspect()
 
     def inspect(self) -> Runner:
         """The runner, with the labels so far. A few rows of a sorted load may be left to wait."""
@@ -235,25 +235,10 @@ class LabelOrder:
         return self._disorder(max(self.history.position(state.n_given - n_judged), first), first)
 
     def _disorder(self, start: int, first: int) -> Disorder:
-        """Of the rows from `start` on, beside those from `first`."""
-        older = _thinned(self._sample(first, start), OLDER_JUDGED)
-        new = np.arange(start, len(self.history))
-        new = np.append(
-            _thinned(new[: -MOST_JUDGED // 2], MOST_JUDGED // 2), new[-MOST_JUDGED // 2 :]
-        )
-        rows, clocks = self._with_clocks(np.append(older, new))
-        return find_disorder(rows, len(older), clocks, self.runner.schema.levels)
+        return disorder_from(self.history, self.runner, start, first)
 
     def _sort_key(self, first: int) -> SortKey:
-        start = max(first, self.history.position(self.history.state.load_start))
-        rows, clocks = self._with_clocks(_thinned(np.arange(start, len(self.history)), MOST_JUDGED))
-        return find_sort_key(rows, clocks, self.runner.schema.levels)
-
-    def _with_clocks(self, positions: Integers) -> tuple[Block, Any]:
-        """Some rows, with their labels as classes, and which of their columns are clocks."""
-        rows, numbers = self.history.take_dense(positions), self.history.numbers[positions]
-        rows.labels = self.runner.target.groups(rows.labels)
-        return rows, find_clocks(rows.values, numbers, self.runner.schema.levels)
+        return sort_key_of_load(self.history, self.runner, first)
 
     def _follow_change(self, waiting: Integers, first: int, n_rows: int) -> bool:
         """If the concept has changed, learn the rows in their order and forget the older ones."""
@@ -285,7 +270,7 @@ class LabelOrder:
             return True
         if growth < RELEARN_LABEL_AFTER:
             return False
-        sample = self._sample(first, len(self.history))
+        sample = self.history.sample(first, len(self.history))
         groups, is_new = self._groups(sample), self.history.numbers[sample] >= self._relearned_at
         return bool((np.bincount(groups, is_new) > LABEL_GROWTH * np.bincount(groups)).any())
 
@@ -295,7 +280,7 @@ class LabelOrder:
     def _relearn(self, first: int, waiting: Integers) -> None:
         """Learn the sample shuffled: from nothing, unless the runner knows more than it holds."""
         history, schema = self.history, self.runner.schema
-        rows = self._shuffled(self._sample(first, len(history)))
+        rows = self._shuffled(self.history.sample(first, len(history)))
         self._relearned_at, self._served = int(history.state.n_given), {}
         is_all = first == 0 and not self.n_before
         from_nothing = is_all and (history.share == 1 or self._sort_key(0) is not SortKey.NONE)
@@ -310,7 +295,7 @@ class LabelOrder:
 
     def _rehearse(self, first: int, waiting: Integers) -> None:
         """Learn the rows among older ones, so that the candidates do not forget those."""
-        older = self._shuffled(self._sample(first, int(waiting[0])))
+        older = self._shuffled(self.history.sample(first, int(waiting[0])))
         mixed = self._shuffled(np.append(waiting, older[: REHEARSED_ROWS * len(waiting)]))
         groups, usual = np.split(self._groups(np.hstack([mixed, waiting, older])), [len(mixed)])
         block = self.history.take(mixed)
@@ -329,17 +314,14 @@ class LabelOrder:
         self.runner.learn_block(row, self._no_answers(), mixing.REPEATED)
 
     def _learn(self, positions: Integers, timing: int | None = None) -> None:
-        for start in range(0, len(positions), MOST_JUDGED):
-            some, served = positions[start : start + MOST_JUDGED], {}
+        for start in range(0, len(positions), BLOCK_ROWS):
+            some, served = positions[start : start + BLOCK_ROWS], {}
             if self._served:
                 numbers = enumerate(self.history.numbers[some].tolist())
                 served = {
                     i: self._served.pop(number) for i, number in numbers if number in self._served
                 }
             self.runner.learn_block(self.history.take(some), self._no_answers(), timing, served)
-
-    def _sample(self, start: int, stop: int) -> Integers:
-        return start + np.flatnonzero(self.history.in_sample(self.history.numbers[start:stop]))
 
     def _shuffled(self, positions: Integers) -> Integers:
         """In random order, with each label spread evenly, so that the last rows lean no way."""
@@ -350,7 +332,3 @@ class LabelOrder:
         ranks = np.arange(len(groups)) - np.repeat(counts.cumsum() - counts, counts)
         places = (ranks + random.random(len(groups))) / counts[groups[by_group]]
         return positions[by_group[np.argsort(places)]]
-
-
-def _thinned(positions: Integers, most: int) -> Integers:
-    return positions[:: len(positions) // most + 1]

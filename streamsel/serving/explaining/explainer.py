@@ -67,7 +67,7 @@ class Explainer:
         self._order, self._encoder, self._choose = order, encoder, choose
         self._reads_values, self._reads_originals = reads_values, reads_originals
         self._n_columns = len(encoder.schema.features)
-        self._runner = order.inspect()
+        self._runner = order.answering()
 
     def explain(self, x: Row) -> Explanation:
         row = self._encode(x)
