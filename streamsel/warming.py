@@ -1,6 +1,7 @@
 """Compiles every kernel ahead, by running small made-up streams that need them all."""
 
-import warnings
+import logging
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from streamsel.curves.study import learning_curves
 from streamsel.regression import RegressionSelector
 from streamsel.selection.order.stage import LabelOrder
 from streamsel.selector import Selector
+from streamsel.serving import alerts
 from streamsel.tree import HoeffdingTreeClassifier
 
 # Enough for ids to be found, a sorted load to be noticed and a tree to split.
@@ -23,23 +25,35 @@ def warm_up() -> None:
 
     Run it when building an image, to fill the cache, and again when a service starts.
     """
+    thread = threading.get_ident()
+
+    def is_real(alert: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    alerts.logger.addFilter(is_real)
+    try:
+        _run_streams()
+    finally:
+        alerts.logger.removeFilter(is_real)
+
+
+def _run_streams() -> None:
     random = np.random.default_rng(0)
     level, shop = random.random(N_ROWS), random.integers(60, size=N_ROWS)
     target = level + shop % 2
     labels = (1.5 * target).astype(int)
     plain = pd.DataFrame({"level": level, "kind": np.where(shop % 2, "odd", "even")})
     rich = plain.assign(shop=1000 + shop**2 * 17 + shop, note=[f"a note on {k}" for k in shop])
-    with warnings.catch_warnings(action="ignore"):
-        for new_selector, y in (Selector, labels), (RegressionSelector, target):
-            for X in plain, rich:
-                _use_selector(model := new_selector(), X, y)
-            _use_learner(new_selector(prior=model), rich[:9], y[:9])
-        Selector().pick(plain)
-        for model in _other_learners():
-            _use_learner(model, plain, labels.clip(max=1))
-        models = {"vfi": learners.VFI(), "sgd": SGDClassifier()}
-        metrics = ["roc_auc", "accuracy", "log_loss"]
-        learning_curves(models, plain[:40], labels[:40], metric=metrics, n_jobs=1, progress=False)
+    for new_selector, y in (Selector, labels), (RegressionSelector, target):
+        for X in plain, rich:
+            _use_selector(model := new_selector(), X, y)
+        _use_learner(new_selector(prior=model), rich[:9], y[:9])
+    Selector().pick(plain)
+    for model in _other_learners():
+        _use_learner(model, plain, labels.clip(max=1))
+    models = {"vfi": learners.VFI(), "sgd": SGDClassifier()}
+    metrics = ["roc_auc", "accuracy", "log_loss"]
+    learning_curves(models, plain[:40], labels[:40], metric=metrics, n_jobs=1, progress=False)
 
 
 def _use_learner(model: Any, X: pd.DataFrame, y: np.ndarray) -> None:

@@ -1,6 +1,8 @@
 """Warms up, runs streams of its own through every door, and prints the kernels that came late."""
 
+import contextlib
 import datetime
+import io
 import sys
 from pathlib import Path
 
@@ -98,7 +100,9 @@ def use_long_streams(folder):
         model.learn_many(X, y)
         model.predict_many(X[:5])
         later = random.integers(len(X), size=3000)
+        model.predict_then_learn_many(X[later], y[later])
         model.predict_then_learn_many(X[later] * [-1, 1, np.nan], y[later])
+        assert model.alerts
         model.report(folder / "report.html")
 
 
@@ -117,7 +121,11 @@ def left_out():
 
 
 def main(folder):
-    assert cli.main(["warm-up"]) == 0
+    with contextlib.redirect_stderr(io.StringIO()) as said:
+        assert cli.main(["warm-up"]) == 0
+    assert all("compiling kernels" in line for line in said.getvalue().splitlines()), (
+        said.getvalue()
+    )
     late, load = [], KernelCache.load_overload
 
     def record_load(cache, *arguments):
