@@ -42,6 +42,20 @@ def test_the_same_loss_with_another_slope_gets_another_decision(policy):
     assert "other" in policy(sleep=False).review(progress(8192, 0.4, slope=0.0)).priors
 
 
+def test_a_climb_that_the_leader_shares_is_not_catching_up():
+    curves = progress(8192, 0.4, slope=0.08)
+    leader, other = curves.candidates
+    leader.points = [point._replace(loss=point.loss - 0.1) for point in other.points]
+    assert "other" not in Blend().review(curves).priors
+
+
+@pytest.mark.parametrize(("cost", "stays"), [(1, True), (20, False)])
+def test_a_dearer_candidate_must_save_more_to_stay_awake(cost, stays):
+    curves = progress(8192, 0.4)
+    curves.candidates[1].worth, curves.candidates[1].cost = 0.002, cost
+    assert ("other" in Blend().review(curves).priors) == stays
+
+
 @pytest.mark.parametrize("make", [Blend, Switch])
 def test_a_sleeper_gets_a_trial_after_a_jump_or_a_long_wait(make):
     policy = make()

@@ -46,8 +46,12 @@ class BlockModel(abc.ABC):
         answer is then one column: the prediction.
     is_borrowed
         Whether it answers from a prior, and so knows something before its first row.
+    row_cost
+        About how much work a row takes, where a small network's is 1. It follows from the
+        settings and never from a clock, so that results repeat.
     """
 
+    row_cost = 1.0
     reads_values = True
     reads_sparse = False
     reads_originals = False

@@ -49,6 +49,8 @@ class Standing:
         How much the Selector's log loss would rise without it.
     is_borrowed
         Whether it answers from the Selector's `prior`. Such candidates come first.
+    cost
+        About how much work it takes for each row; 1 for a small network, or if it is not known.
     """
 
     name: str
@@ -60,6 +62,7 @@ class Standing:
     behind: dict[str, Estimate]
     worth: float = 0.0
     is_borrowed: bool = False
+    cost: float = 1.0
 
     @property
     def climb(self) -> Estimate:

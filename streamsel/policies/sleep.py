@@ -5,16 +5,19 @@ from streamsel.saving import dict_of, saved
 
 # Examples before which nobody listed before the leader sleeps, and nobody listed after it.
 EARLIEST, EARLIEST_IF_LATER = 512, 3072
-# A candidate stays if its climb would close the gap within this many doublings.
+# A candidate stays if its climb, beyond the leader's, would close the gap within this many doublings.
 DOUBLINGS = 2
-# A candidate stays if it saves this share of the loss, plus this much. More sleeps sooner.
-WORTH_SHARE, WORTH_LEAST = 0.009, 0.0003
+# A candidate stays if it saves this share of the loss, plus this much for each unit of its cost.
+# More sleeps sooner.
+WORTH_SHARE, WORTH_PER_COST = 0.004, 0.0001
+# Worths below about this are chance, so that among such candidates the dearest sleeps first.
+SLIGHT_WORTH = 1e-4
 # Rows for which a candidate must look outgrown, so that a dull patch does not cost its place.
 PATIENCE = 1536
 # Rows of a trial, and of one after a jump in the loss, when a candidate must learn afresh.
 TRIAL, TRIAL_AFTER_JUMP = 256, 1536
 # Sleeps double from the first length to the last. Longer saves time, and finds changes later.
-FIRST_SLEEP, LONGEST_SLEEP = 4096, 16384
+FIRST_SLEEP, LONGEST_SLEEP = 8192, 16384
 # A late learner cannot grow up in its sleep. So the trials of one listed after the leader last
 # until it has learned this share of the stream, or this many rows. More costs time.
 SCHOOLING_SHARE, SCHOOLING_ROWS = 1 / 3, 131_072
@@ -61,7 +64,7 @@ class Sleep:
                 if curves.jumped or waited >= self.lengths.get(one.name, 0):
                     awake.append(one)
                 continue
-            if one is leader or not _outgrown(one, curves):
+            if one is leader or not _outgrown(one, leader, curves):
                 self.useful_at[one.name] = curves.n
                 if one is leader or waited >= PATIENCE:
                     self.lengths.pop(one.name, None)
@@ -74,16 +77,17 @@ class Sleep:
                 regulars.append(one)
             awake.append(one)
         if regulars:  # One at a time: each of two may be of no use only because of the other.
-            sleeper = min(regulars, key=lambda candidate: candidate.worth)
+            sleeper = min(regulars, key=lambda one: (one.worth + SLIGHT_WORTH) / one.cost)
             self.lengths[sleeper.name] = FIRST_SLEEP
             awake = [one for one in awake if one is not sleeper]
         return awake
 
 
-def _outgrown(candidate: Standing, curves: Progress) -> bool:
-    """Behind, too flat to catch up, and of no use to the others."""
-    gap, climb = candidate.behind["selector"], candidate.climb.value
-    trifle = WORTH_SHARE * abs(curves.loss.value) + WORTH_LEAST
+def _outgrown(candidate: Standing, leader: Standing, curves: Progress) -> bool:
+    """Behind, too flat to catch up, and of less use to the others than it costs."""
+    gap = candidate.behind["selector"]
+    climb = candidate.climb.value - max(leader.climb.value, 0)
+    trifle = WORTH_SHARE * abs(curves.loss.value) + WORTH_PER_COST * candidate.cost
     # Under the pool's own loss, `worth` protects a useful candidate; else only doubt can.
     behind = gap.value > (-trifle if curves.metric in ("log_loss", "mae", "rmse") else gap.stderr)
     catching_up = climb > 2 * trifle and DOUBLINGS * climb > gap.value - gap.stderr

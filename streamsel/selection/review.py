@@ -111,7 +111,8 @@ class Reviewer:
             awake = one.awake or (one.failures > 0 and n >= one.benched_until)
             since = one.since if awake == one.awake else n
             form = shares[k], curves[k], own, behind, worths[k]
-            standings.append(Standing(one.name, awake, since, *form, one.model.is_borrowed))
+            traits = one.model.is_borrowed, one.model.row_cost
+            standings.append(Standing(one.name, awake, since, *form, *traits))
         board = self.scoreboard
         evidence = self.pool.n_classes_seen > 1
         return Progress(n, standings, recent[-1][-1], board.metric, board.jumped, evidence)

@@ -22,6 +22,8 @@ ROWS_PER_LEAF = 8
 MOST_SAMPLES = 8192
 # The window is halved until it holds no more values than this for each row that was asked for.
 VALUES_PER_ROW = 32
+# So many trees take about as long as a small network.
+TREES_PER_COST = 8
 
 
 @saved(
@@ -93,6 +95,10 @@ class Booster(Windowed):
         self._samples = np.zeros(0, growing.SAMPLE)
         self._growing_on = np.zeros(0, growing.SAMPLE)
         self._clear_trees()
+
+    @property
+    def row_cost(self) -> float:  # type: ignore[override]
+        return self.n_trees / TREES_PER_COST
 
     def _clear_trees(self) -> None:
         """Leave one tree of one leaf, which learns the class shares."""

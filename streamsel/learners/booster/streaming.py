@@ -25,7 +25,7 @@ from streamsel.learners.booster.trees import (
 from streamsel.learners.numerics import count_row, uniform
 from streamsel.learners.target import Target, link, observe
 from streamsel.learners.window import Rows, store_row
-from streamsel.learners.windowed import WINDOWED
+from streamsel.learners.windowed import WINDOWED, prefetch_row
 
 # Until this many rows there is one leaf and no replay, which keeps small models light and quick.
 FIRST_TREE = 128
@@ -40,6 +40,8 @@ WORK_PER_ROW = 16_384
 REPLAYS, REPLAYED_UNTIL = 4, 32_768
 # Old rows looked at to find those. More replay more where few rows are wrong.
 ROWS_SWEPT = 48
+# The sweep starts to fetch a row from memory this many rows before it gets there.
+FETCHED_AHEAD = 8
 # A row with the mean error is replayed in this share of the sweeps, and one with none in the least
 # share. Lower shares spend more on the hard rows, whose weights then vary more.
 MEAN_SHARE, LEAST_SHARE = 0.3, 1 / 40
@@ -205,6 +207,7 @@ def _replay(state: Record, ensemble: Ensemble, memory: Memory, scratch: Scratch)
     for _ in range(ROWS_SWEPT * n_wanted // REPLAYS):
         state.swept = state.swept + 1 if oldest <= state.swept + 1 < state.seen else oldest
         slot = state.swept & (state.window - 1)
+        prefetch_row(memory.rows.values[min(slot + FETCHED_AHEAD, len(memory.visits) - 1)])
         share = min(LEAST_SHARE + share_per_error * memory.visits[slot].error, 1.0)
         state.credit += share
         if state.credit >= 1:

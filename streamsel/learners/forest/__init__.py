@@ -1,5 +1,6 @@
 """A forest of randomised trees over a sliding window."""
 
+import math
 from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any
@@ -20,6 +21,8 @@ MAX_WINDOW = 32_768
 MAX_SHARES = 1 << 17
 # A young forest has fewer trees, which keeps thousands of small models light.
 FIRST_TREES, ROWS_PER_TREE = 3, 32
+# So many levels of trees take about as long as a small network.
+LEVELS_PER_COST = 80
 
 
 @saved(
@@ -86,6 +89,10 @@ class Forest(Windowed):
             np.zeros((0, 1, 0), np.float32),
             np.zeros((0, 0), np.uint16),
         )
+
+    @property
+    def row_cost(self) -> float:  # type: ignore[override]
+        return self.n_trees * math.log2(self.window) / LEVELS_PER_COST
 
     def _allocate(self, room: int) -> None:
         nodes, leaves, shares, gaps = self._trees

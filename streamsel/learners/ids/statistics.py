@@ -73,6 +73,10 @@ class IdStatistics(BlockModel):
         self._ids, self._places, self._totals = np.zeros(0, ID), np.zeros(0, np.int64), np.zeros(0)
         self._table = HashTable(n_planes=1, most_bytes=MOST_BYTES)
 
+    @property
+    def row_cost(self) -> float:  # type: ignore[override]
+        return self.model.row_cost
+
     def reshape(self, schema: Schema) -> None:
         if schema.is_numeric and not len(self._target):
             self._target = new_numeric_target(schema)
