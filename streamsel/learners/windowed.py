@@ -1,7 +1,7 @@
 """The base of compiled learners that keep recent rows, and allocate as those come."""
 
 import abc
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from streamsel.compiling import (
 from streamsel.compiling.lanes import prefetch
 from streamsel.learners.base import Learner
 from streamsel.learners.numerics import PROGRESS, count_row, new_state
-from streamsel.learners.protocol import RowCalls
+from streamsel.learners.protocol import Bound, RowCalls
 from streamsel.learners.target import CLASSES, SAVED_TARGET, Target, new_numeric_target
 from streamsel.learners.window import (
     Rows,
@@ -40,19 +40,6 @@ class KernelCalls(NamedTuple):
     predict: partial[Any]
     learn: partial[Any]
     learn_predicted: partial[Any]
-
-
-class _PackedCalls:
-    """`RowCalls`. Most callers predict every row first, so `learn` is packed only if it is used."""
-
-    def __init__(self, calls: KernelCalls) -> None:
-        self._learn = calls.learn
-        self.predict: Any = direct(calls.predict)
-        self.learn_predicted: Any = direct(calls.learn_predicted)
-
-    @cached_property
-    def learn(self) -> Any:
-        return direct(self._learn)
 
 
 @saved(
@@ -109,7 +96,9 @@ class Windowed(Learner):
             self._make_room()
 
     def bind(self, block: Block, out: Floats) -> RowCalls:
-        return _PackedCalls(self._calls(block, out, out[:0]))
+        predict, learn, after = self._calls(block, out, out[:0])
+        packed = direct(learn)
+        return Bound(direct(predict), packed, packed if after is learn else direct(after))
 
     @property
     def usual_label(self) -> float:

@@ -5,7 +5,7 @@ from streamsel.saving import dict_of, saved
 
 # Examples before which nobody listed before the leader sleeps, and nobody listed after it.
 EARLIEST, EARLIEST_IF_LATER = 512, 3072
-# A candidate stays if its climb, beyond the leader's, would close the gap within this many doublings.
+# A candidate stays if its climb beyond the leader's would close the gap in this many doublings.
 DOUBLINGS = 2
 # A candidate stays if it saves this share of the loss, plus this much for each unit of its cost.
 # More sleeps sooner.
