@@ -27,6 +27,8 @@ NINE_SETS = {
 }
 PAYMENT_FEATURES = ["amount", "ratio", "terminal_frauds", "customer_frauds"]
 FIRST_ROWS = 20_000
+# river's forests are timed on fewer. That favours them, since their trees go on growing.
+PEER_ROWS = 5000
 # A peer gets a column with more categories as their codes, which is far quicker than one-hot.
 MOST_ONE_HOT = 64
 
@@ -90,12 +92,12 @@ def throughput(options) -> None:
     for data in nine_sets(options.data):
         if options.only and data.name not in options.only:
             continue
-        rows, numeric = data.rows(), as_numbers(data)
-        forms = [(numeric, numeric.rows()), *([(data, rows)] if data.nominal else [])]
+        rows, head = data.rows(), data.take(slice(PEER_ROWS))
+        forms = [(one, one.rows()) for one in [as_numbers(head), *([head] if data.nominal else [])]]
         # The first run of the Selector also loads the kernels that this set needs.
         table[data.name] = {
-            "dicts": min(through_dicts(Selector(), rows, data.y).microseconds for _ in range(3)),
-            "batch": min(through_batch(Selector(), data).microseconds for _ in range(3)),
+            "dicts": min(through_dicts(Selector(), rows, data.y).microseconds for _ in range(2)),
+            "batch": min(through_batch(Selector(), data).microseconds for _ in range(2)),
             "ARF": fastest(peers.arf, forms),
             "AMF": fastest(peers.amf, forms[:1]),
         }
