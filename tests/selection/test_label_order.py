@@ -194,3 +194,12 @@ def test_a_saved_run_answers_as_from_a_shuffled_file_and_resumes_exactly(table, 
     assert score(Selector(prior=copy.deepcopy(whole)), *test) > shuffled - 0.02
     assert score(whole, *test) > shuffled - 0.01
     assert whole.predict_proba_many(test[0]).equals(resumed.predict_proba_many(test[0]))
+
+
+def test_a_load_in_random_order_keeps_only_the_usual_sample(table, monkeypatch):
+    monkeypatch.setattr(history, "SAMPLE", history.Budget(1000, 1 << 30))
+    monkeypatch.setattr(history, "RECENT", history.Budget(500, 1 << 30))
+    model = load(*table[0])
+    assert score(model, *table[1]) == table[2] and len(model._order.history.stored.numbers) < 2000
+    X, y = table[1]
+    assert (one_by_one(model, records(X), y).argmax(axis=1) == y.factorize(True)[0]).mean() > 0.9

@@ -17,8 +17,8 @@ from streamsel.saving import array, record, saved, unset_or
 
 # Slots and nodes are numbered in 16 bits.
 MAX_WINDOW = 32_768
-# Leaves times classes per tree. It bounds memory when there are hundreds of classes.
-MAX_SHARES = 1 << 17
+# Leaves per tree, and leaves times classes. They bound memory on noisy labels and many classes.
+MAX_LEAVES, MAX_SHARES = 4096, 1 << 17
 # A young forest has fewer trees, which keeps thousands of small models light.
 FIRST_TREES, ROWS_PER_TREE = 3, 32
 # So many levels of trees take about as long as a small network.
@@ -97,7 +97,7 @@ class Forest(Windowed):
     def _allocate(self, room: int) -> None:
         nodes, leaves, shares, gaps = self._trees
         window = self._state["window"].item()
-        most_leaves = min(window // 2, MAX_SHARES // self._n_classes)
+        most_leaves = min(window // 2, MAX_LEAVES, MAX_SHARES // self._n_classes)
         self._state["most_leaves"] = most_leaves
         if len(self._target):
             shares = shares.astype(np.float64, copy=False)

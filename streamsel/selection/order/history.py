@@ -187,6 +187,16 @@ class History:
         state.tidy_at = state.n_given + room
         self.reserve(self.width)
 
+    def end_load(self) -> None:
+        """Give back the room that a load took beyond the usual sample."""
+        if self.share * self.state.n_given <= SAMPLE.affords(self._row_bytes()):
+            return
+        self.tidy(loading=False)
+        states, rows, (starts, entries), numbers = self.stored
+        room = np.arange(len(self) + self.state.tidy_at - self.state.n_given)
+        sparse = SparseRows(starts[: len(room) + 1].copy(), entries[: starts[len(self)]].copy())
+        self.stored = Stored(states, rows.select(room), sparse, numbers[room])
+
     def _row_bytes(self) -> int:
         n_entries = self.stored.sparse.starts[len(self)] // max(len(self), 1)
         original = size_of_row(self.originals[-1]) if self.originals else 0

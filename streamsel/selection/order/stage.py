@@ -192,7 +192,11 @@ class LabelOrder:
         state.at_once = 1 if disorder.from_older else SHORT_STRETCH
         if not any(disorder):
             self._random_at = n_given
-            return self._learn(waiting)
+            self._learn(waiting)
+            if not is_whole:  # A load this long and in random order needs no larger sample.
+                history.end_load()
+                self.runner.row_calls = None
+            return None
         if self._follow_change(waiting, first, n_rows):
             return None
         if (
