@@ -17,7 +17,7 @@ PATIENCE = 1536
 # Rows of a trial, and of one after a jump in the loss, when a candidate must learn afresh.
 TRIAL, TRIAL_AFTER_JUMP = 256, 1536
 # Sleeps double from the first length to the last. Longer saves time, and finds changes later.
-FIRST_SLEEP, LONGEST_SLEEP = 8192, 16384
+FIRST_SLEEP, LONGEST_SLEEP = 4096, 16384
 # A late learner cannot grow up in its sleep. So the trials of one listed after the leader last
 # until it has learned this share of the stream, or this many rows. More costs time.
 SCHOOLING_SHARE, SCHOOLING_ROWS = 1 / 3, 131_072
