@@ -17,6 +17,8 @@ lazy from streamsel.curves import plots
 LISTED = 15
 # With fewer labels than this, a comparison with the baseline is mostly luck.
 FEW_LABELS = 30
+# A loss that is not this share below the baseline's may be so by luck.
+LEAST_GAIN = 0.01
 
 
 def write(model: Any, path: str | os.PathLike[str]) -> None:
@@ -90,7 +92,8 @@ def _verdict(health: Health) -> str:
     if health.n_labels < FEW_LABELS or not baseline or loss is None:
         verdict = "There is too little evidence to judge the model"
     else:
-        verdict = f"The model does {'better' if loss < baseline else 'no better'} than {constant}"
+        is_better = loss < (1 - LEAST_GAIN) * baseline
+        verdict = f"The model does {'better' if is_better else 'no better'} than {constant}"
     return f"{verdict}: on the latest {health.n_labels:,} labels {scores}."
 
 

@@ -55,14 +55,14 @@ def test_ctrl_c(interrupt, learn):
         assert is_whole(model)
 
 
-def test_a_signal_waits_for_the_end_of_a_step_unless_it_comes_twice():
+def test_a_signal_waits_for_the_end_of_a_step_unless_it_comes_twice(interrupt):
     reached = []
     for n_signals in (1, 2):
         with pytest.raises(KeyboardInterrupt), Uninterrupted():
             for _ in range(n_signals):
-                signal.raise_signal(signal.SIGINT)
+                signal.raise_signal(signal.SIGVTALRM)
             reached.append(n_signals)
-    assert reached == [1] and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert reached == [1] and signal.getsignal(signal.SIGVTALRM) is signal.default_int_handler
 
 
 @pytest.mark.filterwarnings("ignore:This process")
