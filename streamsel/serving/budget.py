@@ -1,11 +1,10 @@
 """Spends a share of a stream's labels on the rows that are most in doubt."""
 
-import math
-
 import numpy as np
 
 from streamsel.rows import Floats
 from streamsel.saving import array, saved
+from streamsel.selection.order.history import GOLDEN
 
 # A row's doubt is ranked among this many before it. More is steadier, and lags a learning model.
 REMEMBERED = 256
@@ -13,7 +12,6 @@ REMEMBERED = 256
 RESERVE, MOST_CREDIT = 2.0, 32.0
 # This share of the labels goes to rows at random, or a change where the model is sure stays unseen.
 AT_RANDOM = 0.1
-GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def doubts(probabilities: Floats) -> Floats:

@@ -38,3 +38,8 @@ def take(old: Parts, *attributes: str, **renamed: str) -> Parts:
     """Move attributes out of `old`, as parts: without their leading underscore, or `renamed`."""
     names = {attribute.lstrip("_"): attribute for attribute in attributes} | renamed
     return {name: old.pop(attribute, UNSET) for name, attribute in names.items()}
+
+
+def keep(*attributes: str, **renamed: str) -> Step:
+    """The step of a class whose attributes have become its parts as they were."""
+    return lambda old: take(old, *attributes, **renamed)

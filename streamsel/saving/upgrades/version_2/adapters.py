@@ -3,16 +3,11 @@
 import numpy as np
 
 from streamsel.saving.kinds import UNSET
-from streamsel.saving.upgrades.records import Parts, Step, take
+from streamsel.saving.upgrades.records import Parts, Step, keep, take
 from streamsel.saving.upgrades.version_2.learners import window_record
 lazy from streamsel.saving import upgrades
 
 _WINDOW = 8192
-
-
-def _keep(*attributes: str) -> Step:
-    """The step of a class whose attributes have become its parts as they were."""
-    return lambda old: take(old, *attributes)
 
 
 def _incremental(old: Parts) -> Parts:
@@ -50,19 +45,19 @@ def _selector_classifier(old: Parts) -> Parts:
 
 _READS = "reads_values", "reads_originals"
 STEPS: dict[str, Step] = {
-    "Columns": _keep("names"),
-    "FromRiver": _keep("model", "_takes_weight", "_binary", "_has_probabilities", "_labels"),
-    "FromSklearn": _keep(
+    "Columns": keep("names"),
+    "FromRiver": keep("model", "_takes_weight", "_binary", "_has_probabilities", "_labels"),
+    "FromSklearn": keep(
         "estimator", "streaming", *_READS, "_model", "_frequencies", "_inputs", "_targets"
     ),
     "Incremental": _incremental,
-    "ModelLeaf": _keep("adaptive", "is_deepest", "model", "rows", "lead"),
-    "OneHot": _keep("numeric", "medians", "categories"),
-    "Pretrained": _keep("estimator", "_named", "_columns"),
+    "ModelLeaf": keep("adaptive", "is_deepest", "model", "rows", "lead"),
+    "OneHot": keep("numeric", "medians", "categories"),
+    "Pretrained": keep("estimator", "_named", "_columns"),
     "RiverHoeffdingTreeClassifier": _river_tree,
-    "RiverMetric": _keep("metric", "name", "bigger_is_better", "judges_thresholds", "_spans"),
+    "RiverMetric": keep("metric", "name", "bigger_is_better", "judges_thresholds", "_spans"),
     "SelectorClassifier": _selector_classifier,
-    "Standalone": _keep("model", *_READS),
-    "Stepwise": _keep("_seen", "_waiting", "_schema"),
+    "Standalone": keep("model", *_READS),
+    "Stepwise": keep("_seen", "_waiting", "_schema"),
 }
 RENAMED: dict[str, str] = {}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from streamsel.saving.upgrades.records import Parts, Record, Step, take
+from streamsel.saving.upgrades.records import Parts, Record, Step, keep, take
 
 N_CONTEXT, SOFTENING = 6, 0.001
 HISTORY = (
@@ -125,10 +125,6 @@ def _evidence(sheet: Any) -> Parts:
     return {"asked_at": 0, "lines": lines.astype("f4"), "columns": None}
 
 
-def _as_it_was(*attributes: str, **renamed: str) -> Step:
-    return lambda old: take(old, *attributes, **renamed)
-
-
 STEPS: dict[str, Step] = {
     "Selector": _selector,
     "Team": _team,
@@ -137,10 +133,10 @@ STEPS: dict[str, Step] = {
     "Reviewer": _reviewer,
     "Pending": _pending,
     "Candidate": _candidate,
-    "Budget": _as_it_was("offered", "credit", "recent"),
-    "Blend": _as_it_was(sleeps="sleep", rules="_sleep"),
-    "Switch": _as_it_was(sleeps="sleep", rules="_sleep"),
-    "Schedule": _as_it_was("steps"),
-    "Sleep": _as_it_was("lengths", "useful_at", "learned", "n", "all_awake_until"),
+    "Budget": keep("offered", "credit", "recent"),
+    "Blend": keep(sleeps="sleep", rules="_sleep"),
+    "Switch": keep(sleeps="sleep", rules="_sleep"),
+    "Schedule": keep("steps"),
+    "Sleep": keep("lengths", "useful_at", "learned", "n", "all_awake_until"),
 }
 RENAMED = {"Team": "Runner"}
